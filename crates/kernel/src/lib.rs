@@ -1,0 +1,5 @@
+//! Packed states, the kernels that compute their successors, and the store that numbers them.
+
+mod system;
+
+pub use system::{Incident, IncidentKind, Outgrown, Reading, Stepper, Successors, System, Widened};

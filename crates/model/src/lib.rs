@@ -1,0 +1,25 @@
+//! What every part of netfold agrees on: nets, properties, answers, budgets and diagnostics.
+//!
+//! The [`Semantics`] of each model is the reference: plain code that shares nothing with the engines' fast
+//! paths, and on which every witness is replayed before a user sees it.
+
+mod answer;
+mod budget;
+mod diagnostic;
+mod ids;
+mod names;
+pub mod net;
+mod property;
+mod semantics;
+mod trace;
+pub mod typed;
+
+pub use answer::{Answer, Extent, Outcome};
+pub use budget::{Budget, Limit, Progress};
+pub use diagnostic::{Diagnostic, InputError, Location, Source};
+pub use ids::{PlaceId, TransitionId};
+pub use names::{Directory, Name, nearest};
+pub use net::{MAX_TOKENS, Net, NetBuilder, Tokens};
+pub use property::{Atom, Event, Formula, Linear, MAX_FORMULA_DEPTH, Property, Query};
+pub use semantics::{Fault, Misfire, Semantics};
+pub use trace::{Ending, ReplayError, Step, Trace};
