@@ -1,0 +1,10 @@
+//! What a net's structure proves without a search of its markings. Every result is exact.
+
+pub mod algebra;
+mod effort;
+mod flows;
+mod incidence;
+
+pub use effort::Effort;
+pub use flows::{Implied, implied_places};
+pub use incidence::{Incidence, Side};

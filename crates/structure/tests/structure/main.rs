@@ -1,0 +1,3 @@
+//! Structural results against their definitions, on random nets.
+
+mod flows;
