@@ -4,12 +4,14 @@
 //! passes [`MAX_TOKENS`], and no initial marking passes its capacity. [`NetBuilder`] sees to that.
 
 mod builder;
+mod clocks;
 mod firing;
 mod layout;
 mod priority;
 mod timing;
 
 pub use builder::{ArcKind, NetBuilder};
+pub use clocks::Wait;
 pub use layout::{Layout, Point};
 pub use priority::Priorities;
 pub use timing::{Interval, Servers, Timing};
