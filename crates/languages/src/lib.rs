@@ -1,0 +1,3 @@
+//! The languages in which users write models and properties.
+
+pub mod property;
