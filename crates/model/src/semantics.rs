@@ -3,7 +3,7 @@
 use std::fmt;
 use std::hash::Hash;
 
-use crate::{Atom, Formula, Name, PlaceId, Step, Tokens, TransitionId, typed};
+use crate::{Atom, Formula, Name, PlaceId, Step, Strength, Tokens, TransitionId, typed};
 
 /// An evaluation error, or a token count too large to hold.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -72,6 +72,16 @@ pub trait Semantics {
     /// The places that firing a transition may change, ascending.
     fn written_places(&self, _transition: TransitionId) -> Vec<PlaceId> {
         PlaceId::all(self.place_count()).collect()
+    }
+
+    /// The strength of each fairness set that the model declares.
+    fn fairness(&self) -> Vec<Strength> {
+        Vec::new()
+    }
+
+    /// The declared fairness sets that a step belongs to, as positions in [`Semantics::fairness`].
+    fn fair_sets(&self, _step: &Step) -> Vec<usize> {
+        Vec::new()
     }
 
     /// Whether some step of the transition may fire.

@@ -5,12 +5,17 @@
 
 mod formulas;
 mod graph;
+mod logics;
 mod nets;
+mod temporal;
 
 pub use formulas::{FormulaPlan, SumPlan, propositions, sums};
 pub use graph::Graph;
 pub use nets::{Shape, nets};
 pub use proptest;
+pub use temporal::{
+    FairnessPlan, FluentPlan, ctl_formulas, fairness, fluent_formulas, ltl_formulas, ltl_over,
+};
 
 use proptest::strategy::Strategy;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
