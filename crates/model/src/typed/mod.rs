@@ -1,15 +1,29 @@
 //! Typed nets: places hold multisets of values, and arcs and guards are expressions.
+//!
+//! Every high-level language lowers to this one form. A [`Type`] is a finite, ordered set of [`Value`]s. An
+//! [`Expr`] gives one value and a [`Bag`] a [`Multiset`]. Each [`Transition`] carries a [`Plan`], the order
+//! in which its variables are bound, which the interpreter here, the compiler and expansion all follow, so
+//! that they meet the same evaluation errors.
 
-/// A value that a token carries.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Value {
-    /// An integer.
-    Int(i64),
-}
+mod eval;
+mod expr;
+mod firing;
+mod multiset;
+mod net;
+mod plan;
+mod source;
+mod types;
+mod value;
 
-/// An expression over a marking and a binding.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub enum Expr {
-    /// A constant.
-    Const(Value),
-}
+pub use eval::{EvalError, Evaluator};
+pub use expr::{Arith, Bag, BagOp, Compare, Expr, LocalId, Node, Op, VarId};
+pub use firing::{Instance, Judgement};
+pub use multiset::Multiset;
+pub use net::{
+    Assertion, Binding, Choice, Flow, Inhibitor, InstanceSet, Marking, Module, ModuleId, Place, Transition,
+    TypedNet, Variable,
+};
+pub use plan::{Pattern, Plan, Stage, Unbound};
+pub use source::{SourceMap, Span};
+pub use types::{Component, Discipline, Kind, Leaf, Type};
+pub use value::{Value, quote_name};
