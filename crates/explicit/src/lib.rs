@@ -1,0 +1,3 @@
+//! Searches that visit markings one by one, on place/transition and typed nets alike.
+
+pub mod ltl;

@@ -1,0 +1,103 @@
+//! From LTL to small transition-based generalised Büchi automata, in three steps: rewriting the formula
+//! (`terms`), a tableau (`tableau`), and reducing the automaton (`reduce`).
+//!
+//! Acceptance is kept as Couvreur's promises: an edge lists the eventualities that it puts off, and a run is
+//! accepted if it puts none off for ever.
+
+mod reduce;
+mod tableau;
+mod terms;
+
+use netfold_model::{Budget, Formula, Limit};
+
+/// The most propositions that an automaton reads, and the most eventualities that it tracks.
+pub const MAX_PROPOSITIONS: usize = 64;
+
+/// A conjunction of propositions and negated propositions, as bit masks.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Cube {
+    /// These must be true.
+    pub required: u64,
+    /// These must be false.
+    pub forbidden: u64,
+}
+
+impl Cube {
+    /// Whether it holds where exactly the propositions of `letter` are true.
+    #[inline]
+    pub fn admits(self, letter: u64) -> bool {
+        self.required & !letter == 0 && self.forbidden & letter == 0
+    }
+
+    fn literal(proposition: u32, value: bool) -> Self {
+        let bit = 1 << proposition;
+        if value { Self { required: bit, forbidden: 0 } } else { Self { required: 0, forbidden: bit } }
+    }
+
+    /// Both cubes, unless they contradict each other.
+    fn and(self, other: Self) -> Option<Self> {
+        let (required, forbidden) = (self.required | other.required, self.forbidden | other.forbidden);
+        (required & forbidden == 0).then_some(Self { required, forbidden })
+    }
+
+    fn implies(self, other: Self) -> bool {
+        other.required & !self.required == 0 && other.forbidden & !self.forbidden == 0
+    }
+}
+
+/// A move of an automaton.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Edge {
+    /// The next state.
+    pub target: u32,
+    /// The eventualities that are put off. A cycle accepts if no bit is set on all its edges. An edge that lies on
+    /// no accepting cycle has every bit set.
+    pub promises: u64,
+    /// The letters that it reads.
+    pub guard: Cube,
+}
+
+/// An automaton over endless words. State 0 is initial, and from every other state some word is accepted.
+#[derive(Clone, Debug)]
+pub struct Automaton {
+    edges: Vec<Vec<Edge>>,
+    /// For each state, the fewest edges to one on an accepting cycle.
+    distances: Vec<u32>,
+}
+
+impl Automaton {
+    /// The automaton of the words that satisfy a formula, whose atoms are numbers below [`MAX_PROPOSITIONS`].
+    ///
+    /// # Panics
+    /// If the formula has a path quantifier.
+    pub fn new(formula: &Formula<u32>, budget: &Budget) -> Result<Self, Limit> {
+        let mut terms = terms::Terms::default();
+        let root = terms.import(formula, true);
+        let edges = reduce::reduce(tableau::unfold(&terms, root, budget)?, budget)?;
+        Ok(Self { distances: reduce::distances(&edges), edges })
+    }
+
+    /// The number of states.
+    pub fn state_count(&self) -> usize {
+        self.edges.len()
+    }
+
+    /// The edges out of a state, ordered by target.
+    pub fn edges(&self, state: u32) -> &[Edge] {
+        &self.edges[state as usize]
+    }
+
+    /// The fewest edges from a state to one on an accepting cycle.
+    pub fn distance(&self, state: u32) -> u32 {
+        self.distances[state as usize]
+    }
+
+    /// Whether a state accepts every word by staying where it is.
+    pub fn accepts_everything(&self, state: u32) -> bool {
+        self.edges(state).contains(&Edge { target: state, promises: 0, guard: Cube::default() })
+    }
+}
+
+fn too_large(what: &str) -> Limit {
+    Limit::Other(format!("the formula is too large to translate: it needs {what}"))
+}

@@ -1,0 +1,3 @@
+//! Each search against the reference semantics.
+
+mod automata;
