@@ -1,0 +1,83 @@
+//! From a file's bytes to a net.
+
+mod draft;
+mod numbers;
+mod pages;
+mod pep;
+mod pnml;
+pub(crate) mod scanner;
+mod tina;
+
+use netfold_model::{Diagnostic, Net, Source};
+
+use crate::{Format, Result, xml};
+use draft::Draft;
+
+/// Choices that a file leaves open.
+#[derive(Clone, Debug, Default)]
+pub struct ReadOptions {
+    /// The format; `None` tells it by content and extension.
+    pub format: Option<Format>,
+    /// Which net of a file that holds several; `None` takes the first, with a warning.
+    pub net: Option<String>,
+    /// Takes PIPE's inhibitor arcs for read arcs, as Cunf's converter does.
+    pub inhibitors_as_reads: bool,
+}
+
+/// What a file holds.
+#[derive(Clone, Debug)]
+#[allow(clippy::large_enum_variant)]
+pub enum Contents {
+    /// A place/transition net.
+    Net(Net),
+    /// PNML whose net is a symmetric net, still to be read as such.
+    Symmetric(Source),
+    /// A model in MARIA's language, still to be read as such.
+    Maria(Source),
+}
+
+/// A file that was read.
+#[derive(Clone, Debug)]
+pub struct Reading {
+    /// Its format.
+    pub format: Format,
+    /// What it holds.
+    pub contents: Contents,
+    /// What the user should know all the same.
+    pub warnings: Vec<Diagnostic>,
+}
+
+/// Reads a model. `name` is the file's path, for its extension and for messages.
+///
+/// ```
+/// use netfold_formats::{Contents, ReadOptions, read};
+///
+/// let reading = read("lamp.net", b"pl off (1)\ntr switch off -> on".to_vec(), &ReadOptions::default()).unwrap();
+/// assert!(matches!(reading.contents, Contents::Net(net) if net.places().len() == 2));
+/// ```
+pub fn read(name: &str, bytes: Vec<u8>, options: &ReadOptions) -> Result<Reading> {
+    let source = xml::decode(name, bytes)?;
+    let format = options.format.map_or_else(|| Format::detect(&source), Ok)?;
+    let typed = |contents| Ok(Reading { format, contents, warnings: Vec::new() });
+    if format == Format::Maria {
+        return typed(Contents::Maria(source));
+    }
+    if source.text.trim().is_empty() {
+        return Err(source.error(0..0, "this file is empty"));
+    }
+    let mut draft = Draft::new(&source, options);
+    match format {
+        Format::Pnml => {
+            if pnml::read(&mut draft)? == pnml::NetType::Symmetric {
+                drop(draft);
+                return typed(Contents::Symmetric(source));
+            }
+        }
+        Format::Tina => tina::read_net(&mut draft)?,
+        Format::Ndr => tina::read_drawing(&mut draft)?,
+        Format::Pep => pep::read(&mut draft)?,
+        _ => return Err(Diagnostic::new(format!("netfold does not read the format `{format}`"))),
+    }
+    let (net, warnings) = draft.finish()?;
+    Ok(Reading { format, contents: Contents::Net(net), warnings })
+}
