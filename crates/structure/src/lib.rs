@@ -4,6 +4,7 @@ pub mod algebra;
 mod effort;
 mod flows;
 mod incidence;
+pub mod sat;
 
 pub use effort::Effort;
 pub use flows::{Implied, implied_places};
