@@ -2,6 +2,7 @@
 
 pub mod algebra;
 mod effort;
+pub mod expansion;
 mod flows;
 mod incidence;
 pub mod sat;

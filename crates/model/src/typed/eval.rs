@@ -39,6 +39,11 @@ impl<'a> Evaluator<'a> {
         Self { binding, marking, locals: Vec::new() }
     }
 
+    /// For a part of a loop's body, with the values of the loops around it, outermost first.
+    pub fn with_locals(locals: Vec<(LocalId, Value)>) -> Self {
+        Self { locals, ..Self::default() }
+    }
+
     /// Whether a Boolean expression is true.
     pub fn holds(&mut self, expr: &Expr) -> Result<bool, EvalError> {
         Ok(self.int(expr)? != 0)
