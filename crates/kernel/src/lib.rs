@@ -1,6 +1,18 @@
 //! Packed states, the kernels that compute their successors, and the store that numbers them.
 
+mod batch;
+mod explorer;
 pub mod graph;
+mod memory;
+mod pt;
+mod space;
+mod store;
 mod system;
+#[cfg(test)]
+mod tests;
 
+pub use batch::Batch;
+pub use explorer::Explorer;
+pub use pt::net_system;
+pub use space::{Space, StateId};
 pub use system::{Incident, IncidentKind, Outgrown, Reading, Stepper, Successors, System, Widened};
