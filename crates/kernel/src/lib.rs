@@ -10,6 +10,7 @@ mod store;
 mod system;
 #[cfg(test)]
 mod tests;
+pub mod timed;
 
 pub use batch::Batch;
 pub use explorer::Explorer;

@@ -8,6 +8,7 @@ mod graph;
 mod logics;
 mod nets;
 mod temporal;
+mod timed;
 
 pub use formulas::{FormulaPlan, SumPlan, propositions, sums};
 pub use graph::Graph;
@@ -16,6 +17,7 @@ pub use proptest;
 pub use temporal::{
     FairnessPlan, FluentPlan, ctl_formulas, fairness, fluent_formulas, ltl_formulas, ltl_over,
 };
+pub use timed::{discrete_markings, intervals, rates, timed_nets};
 
 use proptest::strategy::Strategy;
 use proptest::test_runner::{Config, RngSeed, TestRunner};

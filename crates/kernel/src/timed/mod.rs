@@ -1,0 +1,239 @@
+//! Time Petri nets as a [`System`] of state classes (Berthomieu and Menasche, 1983).
+//!
+//! A class is a marking with the firing times that its enabled transitions may still have. The class graph has
+//! the markings and the firing sequences of the timed net. It does not keep the net's branching, and a larger
+//! marking on a path does not prove that the net is unbounded.
+//!
+//! Unlike the paper's, a domain leaves out the transitions that may wait for any time: they constrain nothing.
+
+mod domain;
+mod packing;
+mod schedule;
+#[cfg(test)]
+mod tests;
+
+use std::sync::Arc;
+
+use netfold_model::net::{Priorities, Touch};
+use netfold_model::{Limit, MAX_TOKENS, Net, PlaceId, Tokens, TransitionId};
+
+use crate::{Outgrown, Reading, Stepper, Successors, System, Widened};
+use domain::{Domain, Window};
+use packing::Packing;
+pub use schedule::schedule;
+
+/// A [`System`] whose states are the classes of a net, or the reason why its time cannot be followed.
+pub fn class_system(net: &Net) -> Result<Arc<dyn System>, Limit> {
+    let rules = Rules::new(net)?;
+    let mut class =
+        Class { tokens: net.places().iter().map(|place| place.initial).collect(), ..Class::default() };
+    rules.find_enabled(&mut class);
+    let windows = class.clocked.iter().map(|t| Err(rules.windows[t.index()].expect("it has a clock")));
+    Domain::default().fire(None, &windows.collect::<Vec<_>>(), &mut class.domain);
+    let packing = Packing::new(&rules.windows, &class);
+    Ok(Arc::new(Classes { rules: Arc::new(rules), initial: class, packing }))
+}
+
+/// The ticks in a unit of time, and each transition's interval in them; `None` for one that allows any time.
+fn windows(net: &Net) -> Result<(f64, Vec<Option<Window>>), Limit> {
+    net.check_timing().map_err(Limit::Other)?;
+    let ticks = net.ticks_per_unit().ok_or_else(|| {
+        Limit::Other("the bounds of the intervals need more than 12 digits on one scale".to_owned())
+    })?;
+    Ok((ticks, net.transitions().iter().map(|t| Window::new(t.timing.interval(), ticks)).collect()))
+}
+
+#[derive(Clone, Debug, Default)]
+struct Class {
+    tokens: Vec<Tokens>,
+    /// Ascending, as is `clocked`.
+    enabled: Vec<TransitionId>,
+    /// The enabled transitions that have a variable in the domain.
+    clocked: Vec<TransitionId>,
+    domain: Domain,
+}
+
+struct Rules {
+    touches: Vec<Vec<Touch>>,
+    /// What each transition takes before it produces; a reset takes `Tokens::MAX`.
+    takings: Vec<Vec<(PlaceId, Tokens)>>,
+    /// The transitions that test each place.
+    testers: Vec<Vec<TransitionId>>,
+    /// The transitions that need no token; each other one is listed under the first place that it needs.
+    needless: Vec<TransitionId>,
+    needing: Vec<Vec<TransitionId>>,
+    windows: Vec<Option<Window>>,
+    priorities: Priorities,
+}
+
+impl Rules {
+    fn new(net: &Net) -> Result<Self, Limit> {
+        let touches: Vec<_> = net.transition_ids().map(|t| net.touches(t)).collect();
+        let mut testers = vec![Vec::new(); net.places().len()];
+        let (mut needless, mut needing) = (Vec::new(), testers.clone());
+        for (t, touches) in net.transition_ids().zip(&touches) {
+            for touch in touches.iter().filter(|touch| touch.at_least > 0 || touch.below < Tokens::MAX) {
+                testers[touch.place.index()].push(t);
+            }
+            let needed = touches.iter().find(|touch| touch.at_least > 0);
+            needed.map_or(&mut needless, |touch| &mut needing[touch.place.index()]).push(t);
+        }
+        let takings = net.transitions().iter().map(|t| {
+            let resets = t.resets.iter().map(|&place| (place, Tokens::MAX));
+            t.inputs.iter().map(|arc| (arc.place, arc.weight)).chain(resets).collect()
+        });
+        let (windows, priorities) = (windows(net)?.1, net.priorities().clone());
+        Ok(Self { touches, takings: takings.collect(), testers, needless, needing, windows, priorities })
+    }
+
+    fn enables(&self, tokens: &[Tokens], t: TransitionId) -> bool {
+        self.touches[t.index()].iter().all(|touch| touch.admits(tokens[touch.place.index()]))
+    }
+
+    fn find_enabled(&self, class: &mut Class) {
+        let marked = class.tokens.iter().zip(&self.needing).filter(|(tokens, _)| **tokens > 0);
+        class.enabled.clear();
+        class.enabled.extend(marked.flat_map(|(_, needing)| needing).chain(&self.needless));
+        self.sift_enabled(class);
+    }
+
+    /// Keeps the candidates in `class.enabled` that are enabled.
+    fn sift_enabled(&self, class: &mut Class) {
+        class.enabled.retain(|&t| self.enables(&class.tokens, t));
+        class.enabled.sort_unstable();
+        class.enabled.dedup();
+        class.clocked.clear();
+        class.clocked.extend(class.enabled.iter().filter(|t| self.windows[t.index()].is_some()));
+    }
+}
+
+struct Classes {
+    rules: Arc<Rules>,
+    initial: Class,
+    packing: Packing,
+}
+
+impl System for Classes {
+    fn words(&self) -> usize {
+        self.packing.words()
+    }
+
+    fn initial(&self) -> Vec<u64> {
+        let mut state = vec![0; self.words()];
+        self.packing.pack(&self.initial, &mut state).expect("every packing has room for the initial class");
+        state
+    }
+
+    fn stepper(self: Arc<Self>) -> Box<dyn Stepper> {
+        Box::new(ClassStepper::new(self))
+    }
+
+    fn widen(self: Arc<Self>, states: &[u64]) -> Result<Widened, Limit> {
+        let (mut stepper, mut packing) = (ClassStepper::new(self.clone()), self.packing.clone());
+        for state in states.chunks(self.words()) {
+            stepper.visit_successors(state, |_, class| {
+                packing.make_room(class);
+                match class.tokens.iter().any(|&tokens| tokens > MAX_TOKENS) {
+                    true => Err(Limit::Other(format!("a place would hold more than {MAX_TOKENS} tokens"))),
+                    false => Ok(()),
+                }
+            })?;
+        }
+        let system = Arc::new(Self {
+            rules: self.rules.clone(),
+            initial: self.initial.clone(),
+            packing: packing.clone(),
+        });
+        let repack = move |old: &[u64], new: &mut [u64]| {
+            stepper.unpack(old);
+            packing.pack(&stepper.source, new).expect("a wider packing has room for what fitted");
+        };
+        Ok(Widened { system, repack: Box::new(repack) })
+    }
+}
+
+struct ClassStepper {
+    system: Arc<Classes>,
+    source: Class,
+    target: Class,
+    fireable: Vec<TransitionId>,
+    /// The marking between taking and producing.
+    between: Vec<Tokens>,
+    origins: Vec<Result<usize, Window>>,
+    marked: Vec<PlaceId>,
+}
+
+impl ClassStepper {
+    fn new(system: Arc<Classes>) -> Self {
+        let (source, target) = (system.initial.clone(), system.initial.clone());
+        let (fireable, between, origins, marked) = Default::default();
+        Self { system, source, target, fireable, between, origins, marked }
+    }
+
+    fn unpack(&mut self, state: &[u64]) {
+        self.system.packing.unpack_tokens(state, &mut self.source.tokens);
+        self.system.rules.find_enabled(&mut self.source);
+        self.system.packing.unpack_domain(state, &mut self.source);
+    }
+
+    fn visit_successors<E>(
+        &mut self,
+        state: &[u64],
+        mut visit: impl FnMut(TransitionId, &Class) -> Result<(), E>,
+    ) -> Result<(), E> {
+        self.unpack(state);
+        let Self { system, source, target, fireable, between, origins, .. } = self;
+        let rules = &*system.rules;
+        fireable.clone_from(&source.enabled);
+        rules.priorities.retain_fireable(fireable);
+        for &fired in &*fireable {
+            let variable = source.clocked.binary_search(&fired).ok();
+            if variable.is_some_and(|variable| !source.domain.may_be_first(variable)) {
+                continue;
+            }
+            between.clone_from(&source.tokens);
+            for &(place, taken) in &rules.takings[fired.index()] {
+                between[place.index()] = between[place.index()].saturating_sub(taken);
+            }
+            target.tokens.clone_from(&source.tokens);
+            target.enabled.clone_from(&source.enabled);
+            for touch in rules.touches[fired.index()].iter().filter(|touch| touch.writes()) {
+                target.tokens[touch.place.index()] = touch.apply(source.tokens[touch.place.index()]);
+                target.enabled.extend(&rules.testers[touch.place.index()]);
+            }
+            rules.sift_enabled(target);
+            origins.clear();
+            origins.extend(target.clocked.iter().map(|&t| match source.clocked.binary_search(&t) {
+                Ok(variable) if t != fired && rules.enables(between, t) => Ok(variable),
+                _ => Err(rules.windows[t.index()].expect("it has a clock")),
+            }));
+            source.domain.fire(variable, origins, &mut target.domain);
+            visit(fired, target)?;
+        }
+        Ok(())
+    }
+}
+
+impl Stepper for ClassStepper {
+    fn expand(&mut self, states: &[u64], out: &mut Successors) -> Result<(), Outgrown> {
+        let (system, words) = (self.system.clone(), self.system.words());
+        for state in states.chunks(words) {
+            self.visit_successors(state, |transition, class| {
+                let start = out.states.len();
+                out.states.resize(start + words, 0);
+                out.transitions.push(transition);
+                system.packing.pack(class, &mut out.states[start..])
+            })?;
+            out.close_source();
+        }
+        Ok(())
+    }
+
+    fn read(&mut self, state: &[u64]) -> Reading<'_> {
+        let tokens = &mut self.source.tokens;
+        self.system.packing.unpack_tokens(state, tokens);
+        self.marked.clear();
+        self.marked.extend(PlaceId::all(tokens.len()).filter(|place| tokens[place.index()] > 0));
+        Reading { tokens, marked: &self.marked }
+    }
+}
