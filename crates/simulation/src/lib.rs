@@ -1,0 +1,15 @@
+//! How fast, how often, how long: random runs of a net with their statistics, and its Markov chain.
+//!
+//! A [`Walker`] is the token game at a constant cost for each step. [`simulate`] drives one by chance or by
+//! time, many times over, and [`solve`] computes the same measures exactly.
+
+mod markov;
+mod rate;
+mod runs;
+mod statistics;
+mod walker;
+
+pub use markov::{Method, Passage, Question, Solution, Values, solve};
+pub use runs::{Course, Endings, Experiment, Plan, Report, Subject, simulate};
+pub use statistics::Estimate;
+pub use walker::{Observer, Rules, Walker};

@@ -1,0 +1,201 @@
+//! One run and its measures. A place's tokens are integrated over time only when they change.
+
+use fastrand::Rng;
+use netfold_model::{Budget, Ending, Limit, PlaceId, Tokens, Trace};
+
+use super::Experiment;
+use super::player::{Halt, Player};
+use super::tally::Tally;
+use crate::Observer;
+
+const STEPS_PER_POLL: u64 = 1 << 10;
+
+/// A run in which time stands still for this many firings is given up.
+const MAX_INSTANT_STEPS: u64 = 50_000_000;
+
+/// So is a run that spends this many, and half of all that it may take, on its last instant.
+const SUSPECT_INSTANT_STEPS: u64 = 5_000;
+
+/// Why a run ended.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) enum End {
+    Steps,
+    Time,
+    Dead,
+    Goal,
+    Halt(Halt),
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+struct Gauge {
+    area: f64,
+    since: f64,
+    peak: Tokens,
+}
+
+pub(super) struct Meter<'a> {
+    experiment: &'a Experiment,
+    /// The time of the last firing, but not before the end of the warm-up.
+    clock: f64,
+    gauges: Vec<Gauge>,
+    firings: Vec<u64>,
+    /// For each condition, how long it has held, and whether it holds now.
+    conditions: Vec<(f64, bool)>,
+    /// The tokens of the plotted places at each time of the plot that has passed.
+    samples: Vec<Tokens>,
+    sampled: usize,
+    pub steps: u64,
+    now: f64,
+}
+
+impl Observer for Meter<'_> {
+    #[inline]
+    fn tokens(&mut self, place: PlaceId, before: Tokens, after: Tokens) {
+        let gauge = &mut self.gauges[place.index()];
+        gauge.area += before as i64 as f64 * (self.clock - gauge.since);
+        (gauge.since, gauge.peak) = (self.clock, gauge.peak.max(after));
+    }
+}
+
+impl<'a> Meter<'a> {
+    pub fn new(experiment: &'a Experiment, transitions: usize) -> Self {
+        Self {
+            experiment,
+            clock: 0.0,
+            gauges: Vec::new(),
+            firings: vec![0; transitions],
+            conditions: vec![(0.0, false); experiment.conditions.len()],
+            samples: Vec::new(),
+            sampled: 0,
+            steps: 0,
+            now: 0.0,
+        }
+    }
+
+    /// Plays the run of this number, which with the seed decides all of it.
+    pub fn run(
+        &mut self,
+        player: &mut impl Player,
+        run: u64,
+        trace: Option<&mut Trace>,
+        budget: &Budget,
+    ) -> End {
+        let mut rng = Rng::with_seed(Rng::with_seed(self.experiment.seed).u64(..).wrapping_add(run)).fork();
+        let restarted = player.restart(&mut rng);
+        (self.clock, self.now, self.steps, self.sampled) = (self.experiment.warmup, 0.0, 0, 0);
+        self.gauges.clear();
+        self.gauges.extend(player.tokens().iter().map(|&peak| Gauge { area: 0.0, since: self.clock, peak }));
+        self.firings.fill(0);
+        self.conditions.fill((0.0, false));
+        self.samples.clear();
+        let end = restarted.map_err(Halt::from).and_then(|()| self.play(player, rng, trace, budget));
+        let end = end.unwrap_or_else(End::Halt);
+        if let (End::Time | End::Dead, Some(horizon)) = (&end, self.experiment.time) {
+            self.elapse(horizon);
+        }
+        self.sample(if end == End::Dead { f64::INFINITY } else { self.now.next_up() }, player.tokens());
+        end
+    }
+
+    fn play(
+        &mut self,
+        player: &mut impl Player,
+        mut rng: Rng,
+        mut trace: Option<&mut Trace>,
+        budget: &Budget,
+    ) -> Result<End, Halt> {
+        let Experiment { steps, time, warmup, conditions, until, .. } = self.experiment;
+        let (most_steps, horizon) = (steps.unwrap_or(u64::MAX), time.unwrap_or(f64::INFINITY));
+        let (mut next_sample, mut instant_began) = (0.0, 0);
+        loop {
+            if let Some(incident) = player.incident() {
+                return Err(Halt::Incident(incident));
+            }
+            for (condition, (_, holds)) in conditions.iter().zip(&mut self.conditions) {
+                *holds = player.satisfies(condition)?;
+            }
+            if let Some(goal) = until
+                && player.satisfies(goal)?
+            {
+                return Ok(End::Goal);
+            }
+            let Some((transition, time)) = player.choose(self.steps, &mut rng) else {
+                trace.into_iter().for_each(|trace| trace.ending = Ending::Dead);
+                return Ok(End::Dead);
+            };
+            if time > horizon {
+                return Ok(End::Time);
+            }
+            if self.steps == most_steps || self.steps.is_multiple_of(STEPS_PER_POLL) {
+                let (instant, is_last) = (self.steps - instant_began, self.steps == most_steps);
+                let is_suspect = is_last && instant >= SUSPECT_INSTANT_STEPS.max(most_steps / 2);
+                if time == self.now && (instant >= MAX_INSTANT_STEPS || is_suspect) {
+                    let reason = format!(
+                        "time stands still at {time} for {instant} firings: transitions without delay may loop \
+                         for ever"
+                    );
+                    return Err(Limit::Other(reason).into());
+                } else if is_last {
+                    return Ok(End::Steps);
+                }
+                budget.check()?;
+            }
+            instant_began = if time > self.now { self.steps } else { instant_began };
+            if time > next_sample {
+                next_sample = self.sample(time, player.tokens());
+            }
+            let step = trace.is_some().then(|| player.step(transition));
+            self.elapse(time);
+            player.fire(transition, &mut rng, self)?;
+            self.steps += 1;
+            self.firings[transition.index()] += u64::from(time > *warmup || *warmup == 0.0);
+            if let (Some(trace), Some(step)) = (&mut trace, step) {
+                trace.steps.push(step);
+                trace.times.push(time);
+            }
+        }
+    }
+
+    #[inline]
+    fn elapse(&mut self, now: f64) {
+        let clock = if now > self.clock { now } else { self.clock };
+        for (held, holds) in &mut self.conditions {
+            *held += if *holds { clock - self.clock } else { 0.0 };
+        }
+        (self.now, self.clock) = (now, clock);
+    }
+
+    /// Notes the tokens for the times of the plot that lie before `time`, and gives the next such time.
+    fn sample(&mut self, time: f64, tokens: &[Tokens]) -> f64 {
+        let plan = &self.experiment.plot;
+        while plan.times.get(self.sampled).is_some_and(|&next| next < time) {
+            self.samples.extend(plan.places.iter().map(|place| tokens[place.index()]));
+            self.sampled += 1;
+        }
+        plan.times.get(self.sampled).copied().unwrap_or(f64::INFINITY)
+    }
+
+    /// Adds the run that has just ended in the marking `tokens`.
+    pub fn record(&self, end: &End, tokens: &[Tokens], tally: &mut Tally) {
+        tally.count_run(end, self.steps, self.now);
+        tally.samples.iter_mut().zip(&self.samples).for_each(|(sum, &tokens)| sum.add(tokens as f64));
+        tally.peaks.iter_mut().zip(&self.gauges).for_each(|(peak, gauge)| *peak = gauge.peak.max(*peak));
+        let span = self.clock - self.experiment.warmup;
+        if span > 0.0 {
+            tally.measured += 1;
+            for ((sum, gauge), &tokens) in tally.tokens.iter_mut().zip(&self.gauges).zip(tokens) {
+                sum.add((gauge.area + tokens as f64 * (self.clock - gauge.since)) / span);
+            }
+            tally
+                .throughput
+                .iter_mut()
+                .zip(&self.firings)
+                .for_each(|(sum, &count)| sum.add(count as f64 / span));
+            tally
+                .conditions
+                .iter_mut()
+                .zip(&self.conditions)
+                .for_each(|(sum, held)| sum.add((held.0 / span).min(1.0)));
+        }
+    }
+}

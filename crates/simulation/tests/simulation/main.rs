@@ -1,0 +1,5 @@
+//! Simulation and the solver, against closed forms, the reference semantics and each other.
+
+mod exact;
+mod nets;
+mod runs;
