@@ -1,12 +1,24 @@
 //! What a net's structure proves without a search of its markings. Every result is exact.
 
 pub mod algebra;
+mod classes;
 mod effort;
 pub mod expansion;
 mod flows;
+mod free_choice;
 mod incidence;
+pub mod linear;
+mod properties;
 pub mod sat;
+mod semiflows;
+mod siphons;
+mod topology;
 
+pub use classes::{Class, NotWorkflow, Workflow};
 pub use effort::Effort;
 pub use flows::{Implied, implied_places};
+pub use free_choice::FreeChoice;
 pub use incidence::{Incidence, Side};
+pub use properties::{Structural, StructuralSolver, Witness};
+pub use siphons::PlaceSet;
+pub use topology::Topology;

@@ -56,6 +56,17 @@ impl Matrix {
         &self.entries[self.starts[index]..self.starts[index + 1]]
     }
 
+    /// The columns in which a row is not zero.
+    #[inline]
+    pub fn columns(&self, row: u32) -> impl ExactSizeIterator<Item = u32> + Clone + '_ {
+        self.row(row as usize).iter().map(|entry| entry.0)
+    }
+
+    /// Whether an entry is not zero.
+    pub fn has(&self, row: u32, column: u32) -> bool {
+        self.row(row as usize).binary_search_by_key(&column, |entry| entry.0).is_ok()
+    }
+
     /// Every row.
     pub fn rows(&self) -> impl ExactSizeIterator<Item = &[(u32, i64)]> + Clone {
         (0..self.height()).map(|index| self.row(index))

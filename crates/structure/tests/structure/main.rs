@@ -1,3 +1,5 @@
 //! Structural results against their definitions, on random nets.
 
 mod flows;
+mod linear;
+mod sets;
