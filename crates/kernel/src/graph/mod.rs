@@ -1,6 +1,7 @@
 //! Explicit graphs whose edges are labelled with transitions, and their strongly connected components.
 
 mod components;
+mod filling;
 
 use std::ops::Range;
 
