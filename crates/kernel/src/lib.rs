@@ -14,6 +14,7 @@ pub mod timed;
 
 pub use batch::Batch;
 pub use explorer::Explorer;
+pub use memory::prefetch;
 pub use pt::net_system;
 pub use space::{Space, StateId};
 pub use system::{Incident, IncidentKind, Outgrown, Reading, Stepper, Successors, System, Widened};
