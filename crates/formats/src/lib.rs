@@ -6,6 +6,7 @@ mod atomic;
 mod format;
 mod properties;
 mod read;
+pub mod symmetric;
 pub mod xml;
 
 pub use atomic::{AtomicFile, write_atomically};

@@ -12,6 +12,7 @@ use netfold_model::{Diagnostic, Net, Source};
 
 use crate::{Format, Result, xml};
 use draft::Draft;
+pub(crate) use draft::unknown;
 
 /// Choices that a file leaves open.
 #[derive(Clone, Debug, Default)]
