@@ -39,10 +39,12 @@ pub enum Format {
     Maria,
     /// PROD's language, which is only written.
     Prod,
+    /// Cunf's prefixes of unfoldings, read as the net that was unfolded.
+    Cuf,
 }
 
 /// Each format with its name and its extensions.
-const TABLE: [(Format, &str, &[&str]); 13] = [
+const TABLE: [(Format, &str, &[&str]); 14] = [
     (Format::Pnml, "pnml", &["pnml", "xml"]),
     (Format::Tapaal, "tapaal", &["tapn"]),
     (Format::GreatSpn, "greatspn", &["pnpro"]),
@@ -56,6 +58,7 @@ const TABLE: [(Format, &str, &[&str]); 13] = [
     (Format::Stg, "stg", &["g"]),
     (Format::Maria, "pn", &["pn"]),
     (Format::Prod, "prod", &["prod"]),
+    (Format::Cuf, "cuf", &["cuf"]),
 ];
 
 impl Format {

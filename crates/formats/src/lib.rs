@@ -3,6 +3,7 @@
 //! A reader never drops what changes a net's meaning: what it does not understand is an error that names it.
 
 mod atomic;
+pub mod cuf;
 mod format;
 mod properties;
 mod read;

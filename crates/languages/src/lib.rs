@@ -1,3 +1,4 @@
 //! The languages in which users write models and properties.
 
+pub mod cunf;
 pub mod property;

@@ -68,6 +68,11 @@ impl<'a> Directory<'a> {
         self.transitions.find(name, &self.places).map(TransitionId::new)
     }
 
+    /// Whether some transition has this id or display name.
+    pub fn has_transition(&self, name: &str) -> bool {
+        self.transitions.positions.contains_key(name)
+    }
+
     /// The display name if [`Self::place`] leads back from it, else the id.
     pub fn show_place(&self, place: PlaceId) -> &'a str {
         self.places.show(place.index())

@@ -10,7 +10,7 @@ mod tina;
 
 use netfold_model::{Diagnostic, Net, Source};
 
-use crate::{Format, Result, xml};
+use crate::{Format, Result, cuf, xml};
 use draft::Draft;
 pub(crate) use draft::unknown;
 
@@ -57,6 +57,10 @@ pub struct Reading {
 /// assert!(matches!(reading.contents, Contents::Net(net) if net.places().len() == 2));
 /// ```
 pub fn read(name: &str, bytes: Vec<u8>, options: &ReadOptions) -> Result<Reading> {
+    if options.format.map_or_else(|| cuf::is_cuf(name, &bytes), |format| format == Format::Cuf) {
+        let (net, warnings) = cuf::read(name, &bytes)?;
+        return Ok(Reading { format: Format::Cuf, contents: Contents::Net(net), warnings });
+    }
     let source = xml::decode(name, bytes)?;
     let format = options.format.map_or_else(|| Format::detect(&source), Ok)?;
     let typed = |contents| Ok(Reading { format, contents, warnings: Vec::new() });
