@@ -11,6 +11,7 @@ mod system;
 #[cfg(test)]
 mod tests;
 pub mod timed;
+mod typed;
 
 pub use batch::Batch;
 pub use explorer::Explorer;
@@ -18,3 +19,4 @@ pub use memory::prefetch;
 pub use pt::net_system;
 pub use space::{Space, StateId};
 pub use system::{Incident, IncidentKind, Outgrown, Reading, Stepper, Successors, System, Widened};
+pub use typed::{Compile, typed_system, typed_system_with};

@@ -69,6 +69,11 @@ pub trait Stepper: Send {
     fn test(&mut self, _state: &[u64], _test: &Arc<typed::Expr>) -> Result<bool, Fault> {
         Err(Fault("a place/transition net has no typed expressions".to_owned()))
     }
+
+    /// The marking of a typed net; `None` for any other model.
+    fn marking(&mut self, _state: &[u64]) -> Option<typed::Marking> {
+        None
+    }
 }
 
 /// The token counts of one state.
@@ -87,6 +92,9 @@ pub struct Successors {
     pub states: Vec<u64>,
     /// The transition of each edge.
     pub transitions: Vec<TransitionId>,
+    /// The [fairness sets](netfold_model::Semantics::fair_sets) of each edge, side by side: a bit for each
+    /// set that the model declares, in as few words as hold them all.
+    pub fairness: Vec<u64>,
     /// For each source state, the number of edges up to and including its own.
     pub ends: Vec<u32>,
     /// What else happened, by ascending source.
@@ -98,6 +106,7 @@ impl Successors {
     pub fn clear(&mut self) {
         self.states.clear();
         self.transitions.clear();
+        self.fairness.clear();
         self.ends.clear();
         self.incidents.clear();
     }

@@ -9,6 +9,7 @@ mod logics;
 mod nets;
 mod temporal;
 mod timed;
+mod typed;
 
 pub use formulas::{FormulaPlan, SumPlan, propositions, sums};
 pub use graph::Graph;
@@ -18,6 +19,7 @@ pub use temporal::{
     FairnessPlan, FluentPlan, ctl_formulas, fairness, fluent_formulas, ltl_formulas, ltl_over,
 };
 pub use timed::{discrete_markings, intervals, rates, timed_nets};
+pub use typed::{TypedShape, typed_nets};
 
 use proptest::strategy::Strategy;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
