@@ -316,3 +316,13 @@ impl<'a> Xml<'a> {
         Ok(Piece::Text(text.into_owned().into()))
     }
 }
+
+/// Makes text safe in an element or an attribute. Characters that XML cannot hold become blanks.
+pub fn escape(text: &str) -> Cow<'_, str> {
+    let is_forbidden =
+        |c| matches!(c, '\0'..='\x08' | '\x0b' | '\x0c' | '\x0e'..='\x1f' | '\u{fffe}' | '\u{ffff}');
+    if text.contains(is_forbidden) {
+        return quick_xml::escape::escape(text.replace(is_forbidden, " "));
+    }
+    quick_xml::escape::escape(text)
+}

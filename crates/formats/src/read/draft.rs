@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::path::Path;
 
 use foldhash::{HashMap, HashSet};
-use netfold_model::net::{ArcKind, Point};
+use netfold_model::net::{ArcKind, Point, Timing};
 use netfold_model::{
     Diagnostic, MAX_TOKENS, Name, Net, NetBuilder, PlaceId, Source, Tokens, TransitionId, nearest,
 };
@@ -12,13 +12,14 @@ use netfold_model::{
 use super::ReadOptions;
 use super::scanner::Word;
 use crate::Result;
+use crate::xml::Element;
 
 /// Priorities that are given pair by pair are closed under transitivity, so their number is limited.
 const MAX_PRIORITY_PAIRS: usize = 1 << 20;
 const MAX_RANKED_TRANSITIONS: usize = 1 << 12;
 
 /// A place or a transition.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Node {
     Place(PlaceId),
     Transition(TransitionId),
@@ -37,6 +38,11 @@ pub fn orient(
         (Node::Place(_), _) => Err("this arc joins two places".to_owned()),
         (Node::Transition(_), _) => Err("this arc joins two transitions".to_owned()),
     }
+}
+
+/// An attribute as a name.
+pub fn word<'a>(element: &Element<'a>, attribute: &str) -> Result<Word<'a>> {
+    Ok(Word { text: element.required(attribute)?, span: element.span() })
 }
 
 /// The message for a name that nothing has.
@@ -218,6 +224,34 @@ impl<'a> Draft<'a> {
         }
         self.builder.outrank(higher, lower);
         Ok(())
+    }
+
+    /// Sets a timing. One whose numbers make no sense, such as a rate of 0, leaves the untimed net readable.
+    pub fn time(&mut self, transition: TransitionId, timing: Timing) {
+        let transition = self.builder.transition_mut(transition);
+        let Err(why) = timing.check() else {
+            transition.timing = timing;
+            return;
+        };
+        if let Timing::Immediate { .. } = timing {
+            transition.timing = Timing::Immediate { weight: 1.0 };
+        }
+        let note = format!("the timing of transition `{}` ({why})", transition.name.id);
+        self.unfollowed_time(|| note);
+    }
+
+    /// Adds a final marking, in which a place may occur several times.
+    pub fn add_final_marking(&mut self, mut entries: Vec<(PlaceId, Tokens)>) {
+        entries.retain(|entry| entry.1 > 0);
+        entries.sort_unstable();
+        let total =
+            |same: &[(PlaceId, Tokens)]| same.iter().fold(0, |sum, entry| (sum + entry.1).min(MAX_TOKENS));
+        let marking = entries.chunk_by(|a, b| a.0 == b.0).map(|same| (same[0].0, total(same))).collect();
+        self.builder.net_mut().final_markings.push(marking);
+    }
+
+    pub fn warn(&mut self, warning: Diagnostic) {
+        self.warnings.push(warning.warning());
     }
 
     /// Notes time constraints that the net cannot hold. The first note stays.

@@ -1,12 +1,20 @@
 //! From a file's bytes to a net.
 
-mod draft;
+mod apt;
+mod constants;
+pub(crate) mod draft;
+mod greatspn;
+mod hips;
+pub(crate) mod lola;
 mod numbers;
 mod pages;
 mod pep;
 mod pnml;
 pub(crate) mod scanner;
-mod tina;
+mod snoopy;
+mod stg;
+mod tapaal;
+pub(crate) mod tina;
 
 use netfold_model::{Diagnostic, Net, Source};
 
@@ -81,7 +89,18 @@ pub fn read(name: &str, bytes: Vec<u8>, options: &ReadOptions) -> Result<Reading
         Format::Tina => tina::read_net(&mut draft)?,
         Format::Ndr => tina::read_drawing(&mut draft)?,
         Format::Pep => pep::read(&mut draft)?,
-        _ => return Err(Diagnostic::new(format!("netfold does not read the format `{format}`"))),
+        Format::Tapaal => tapaal::read(&mut draft)?,
+        Format::GreatSpn => greatspn::read(&mut draft)?,
+        Format::Snoopy => snoopy::read(&mut draft)?,
+        Format::Hips => hips::read(&mut draft)?,
+        Format::Lola => lola::read(&mut draft)?,
+        Format::Apt => apt::read(&mut draft)?,
+        Format::Stg => stg::read(&mut draft)?,
+        Format::Maria | Format::Prod | Format::Cuf => {
+            return Err(Diagnostic::new(format!(
+                "netfold writes the format `{format}`, but does not read it"
+            )));
+        }
     }
     let (net, warnings) = draft.finish()?;
     Ok(Reading { format, contents: Contents::Net(net), warnings })

@@ -3,7 +3,7 @@
 use netfold_model::net::{Interval, Point, Servers, Timing};
 use netfold_model::{MAX_TOKENS, Tokens};
 
-use crate::xml::Tag;
+use crate::xml::{Element, Tag};
 
 /// A number of tokens.
 pub fn count(text: &str) -> Result<Tokens, String> {
@@ -53,6 +53,17 @@ pub fn within(span: Interval) -> Result<Timing, String> {
 pub fn position(tag: Tag<'_>, names: [&str; 2], scale: f64) -> crate::Result<Option<Point>> {
     let [x, y] = tag.attributes(names)?;
     Ok(x.zip(y).and_then(|(x, y)| point(&x, &y, scale)))
+}
+
+/// The `<point>` children of an element.
+pub fn points(path: &Element<'_>, scale: f64) -> crate::Result<Vec<Point>> {
+    path.all("point").filter_map(|point| position(point.tag, ["x", "y"], scale).transpose()).collect()
+}
+
+/// The bends of a path whose first and last points are on its nodes.
+pub fn inner(mut path: Vec<Point>) -> Vec<Point> {
+    path.pop();
+    path.into_iter().skip(1).collect()
 }
 
 /// A number of servers.

@@ -118,6 +118,18 @@ impl<'a> Scanner<'a> {
         Err(self.source.error(self.at..self.at + 1, format!("this text lacks its closing `{close}`")))
     }
 
+    /// Takes items with commas between them, and the symbol that closes the list.
+    pub fn list<T>(&mut self, close: &str, mut item: impl FnMut(&mut Self) -> Result<T>) -> Result<Vec<T>> {
+        let mut items = Vec::new();
+        while !self.eat(close) {
+            if !items.is_empty() && !self.eat(",") {
+                return Err(self.expected(&format!("`,` or `{close}`")));
+            }
+            items.push(item(self)?);
+        }
+        Ok(items)
+    }
+
     /// Takes a number of tokens.
     pub fn count(&mut self) -> Result<Tokens> {
         match self.take_while(|c| c.is_ascii_digit()) {

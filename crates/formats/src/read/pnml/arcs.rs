@@ -83,7 +83,7 @@ impl<'a> Reader<'a, '_> {
                 return Ok(());
             }
             corner = PIPE_RADIUS;
-            bends = pipe_path.get(1..pipe_path.len().saturating_sub(1)).unwrap_or_default().to_vec();
+            bends = numbers::inner(pipe_path);
         }
         if !bends.is_empty() {
             let bends = bends.iter().map(|point| Point { x: point.x - corner, y: point.y - corner });

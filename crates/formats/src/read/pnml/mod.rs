@@ -247,10 +247,10 @@ impl<'a, 'd> Reader<'a, 'd> {
                     _ => return Err(self.missing("place", symbol, span)),
                 }
             }
-            marked.sort_unstable();
-            marked.dedup_by_key(|entry| entry.0);
             // ProM and pm4py write an empty marking where they know none.
-            self.draft.builder.net_mut().final_markings.extend((!marked.is_empty()).then_some(marked));
+            if !marked.is_empty() {
+                self.draft.add_final_marking(marked);
+            }
         }
         Ok(())
     }
@@ -268,7 +268,7 @@ impl<'a, 'd> Reader<'a, 'd> {
                 continue;
             }
             let added = self.draft.add_transition(Name::labelled(id, &name), span);
-            self.draft.builder.transition_mut(added).timing = if is_plain { Timing::Untimed } else { timing };
+            self.draft.time(added, if is_plain { Timing::Untimed } else { timing });
             self.draft.builder.level(added, level);
             self.meanings[symbol.index()] = Meaning::Node(Node::Transition(added));
             self.pages.locate(page, Node::Transition(added), position);
