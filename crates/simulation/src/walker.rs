@@ -4,10 +4,14 @@
 //! place keeps its thresholds sorted, so a firing visits only those that it crosses. The transitions whose
 //! count is zero lie in one array for each priority level, from which a random one is a single load.
 
+use netfold_kernel::prefetch;
 use netfold_model::net::Priorities;
 use netfold_model::{Atom, Formula, Limit, MAX_TOKENS, Net, PlaceId, Tokens, TransitionId};
 
 const ABSENT: u32 = u32::MAX;
+
+/// How many steps ahead a firing should be named to [`Walker::expect`].
+pub(crate) const FORESIGHT: usize = 8;
 
 /// Hears what a firing changes.
 pub trait Observer {
@@ -19,6 +23,12 @@ pub trait Observer {
 
     /// The transition entered or left the candidates of its level.
     fn candidate(&mut self, _transition: TransitionId, _is_candidate: bool) {}
+
+    /// The place will probably change soon.
+    fn expect_place(&self, _place: PlaceId) {}
+
+    /// The transition will probably fire soon.
+    fn expect_transition(&self, _transition: TransitionId) {}
 }
 
 impl Observer for () {}
@@ -28,15 +38,22 @@ struct Effect {
     /// `None` empties the place.
     change: Option<std::num::NonZeroI64>,
     place: PlaceId,
-    watches: (u32, u32),
+    first_watch: u32,
 }
 
 #[derive(Clone, Copy, Debug)]
 struct Watch {
     threshold: Tokens,
     transition: TransitionId,
-    /// Whether the transition needs at least the threshold, or less than it.
-    needs_it: bool,
+    /// Twice the number of watches on the place, plus 1 if the transition needs at least the threshold rather
+    /// than less.
+    flags: u32,
+}
+
+impl Watch {
+    fn needs_threshold(&self) -> bool {
+        self.flags % 2 == 1
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -89,19 +106,19 @@ impl<'a> Rules<'a> {
             for touch in &touches {
                 let tests = [(touch.at_least, true, 0), (touch.below, false, Tokens::MAX)];
                 for (threshold, needs_it, _) in tests.into_iter().filter(|test| test.0 != test.2) {
-                    watches.push((touch.place, Watch { threshold, transition, needs_it }));
+                    watches.push((touch.place, Watch { threshold, transition, flags: needs_it.into() }));
                 }
             }
-            let failed = watches[first_watch..]
-                .iter()
-                .filter(|(place, watch)| (tokens[place.index()] >= watch.threshold) != watch.needs_it);
+            let failed = watches[first_watch..].iter().filter(|(place, watch)| {
+                (tokens[place.index()] >= watch.threshold) != watch.needs_threshold()
+            });
             let level = match net.priorities() {
                 Priorities::Levels(levels) => levels[transition.index()],
                 _ => 0,
             };
             slots.push(slot(failed.count() as u32, level, &effects));
             let effect =
-                |place, change| Effect { change: std::num::NonZeroI64::new(change), place, watches: (0, 0) };
+                |place, change| Effect { change: std::num::NonZeroI64::new(change), place, first_watch: 0 };
             let mut gifts = Vec::new();
             for touch in &touches {
                 let inputs = &net[transition].inputs;
@@ -117,12 +134,15 @@ impl<'a> Rules<'a> {
         slots.push(slot(1, 0, &effects));
 
         watches.sort_by_key(|(place, watch)| (*place, watch.threshold));
-        let mut starts = vec![0u32; tokens.len() + 1];
-        watches.iter().for_each(|(place, _)| starts[place.index() + 1] += 1);
-        (1..starts.len()).for_each(|place| starts[place] += starts[place - 1]);
-        for effect in &mut effects {
-            effect.watches = (starts[effect.place.index()], starts[effect.place.index() + 1]);
+        // Places that nothing tests share a first entry, which counts no watches.
+        let mut sorted = vec![Watch { threshold: 0, transition: TransitionId(0), flags: 0 }];
+        let mut starts = vec![0; tokens.len()];
+        for on_place in watches.chunk_by(|a, b| a.0 == b.0) {
+            starts[on_place[0].0.index()] = sorted.len() as u32;
+            let count = 2 * on_place.len() as u32;
+            sorted.extend(on_place.iter().map(|&(_, watch)| Watch { flags: watch.flags + count, ..watch }));
         }
+        effects.iter_mut().for_each(|effect| effect.first_watch = starts[effect.place.index()]);
 
         let mut inferiors = Vec::new();
         if let Priorities::Order(above) = net.priorities() {
@@ -139,7 +159,7 @@ impl<'a> Rules<'a> {
                 start.flip(&inferiors, transition, true, &mut ());
             }
         }
-        Self { net, effects, watches: watches.into_iter().map(|entry| entry.1).collect(), inferiors, start }
+        Self { net, effects, watches: sorted, inferiors, start }
     }
 
     /// The net.
@@ -159,6 +179,11 @@ impl<'a> Rules<'a> {
 }
 
 impl State {
+    #[inline(always)]
+    fn effects_of(&self, t: TransitionId) -> std::ops::Range<usize> {
+        self.slots[t.index()].first_effect as usize..self.slots[t.index() + 1].first_effect as usize
+    }
+
     #[inline(always)]
     fn flip(
         &mut self,
@@ -233,12 +258,14 @@ impl State {
 pub struct Walker<'a> {
     rules: &'a Rules<'a>,
     state: State,
+    /// The transitions that were last expected, the latest first.
+    expected: [TransitionId; 6],
 }
 
 impl<'a> Walker<'a> {
     /// Stands at the initial marking.
     pub fn new(rules: &'a Rules<'a>) -> Self {
-        Self { rules, state: rules.start.clone() }
+        Self { rules, state: rules.start.clone(), expected: Default::default() }
     }
 
     /// Goes back to the initial marking.
@@ -302,13 +329,31 @@ impl<'a> Walker<'a> {
         self.state.candidates.iter().flatten().for_each(|&t| observer.candidate(t, true));
     }
 
+    /// Says that a transition will probably fire a few steps from now. Its data are a chain of loads, and each
+    /// call starts one more link for two that were named earlier.
+    #[inline]
+    pub fn expect(&mut self, transition: TransitionId, observer: &impl Observer) {
+        let (rules, state, [a, b, second, d, e, third]) = (self.rules, &self.state, self.expected);
+        self.expected = [transition, a, b, second, d, e];
+        prefetch(&state.slots, transition.index());
+        prefetch(&state.slots, transition.index() + 1);
+        observer.expect_transition(transition);
+        let effects = state.effects_of(second);
+        prefetch(&rules.effects, effects.start);
+        prefetch(&rules.effects, effects.end);
+        for effect in &rules.effects[state.effects_of(third)] {
+            prefetch(&state.tokens, effect.place.index());
+            prefetch(&rules.watches, effect.first_watch as usize);
+            observer.expect_place(effect.place);
+        }
+    }
+
     /// Fires an enabled transition. After an error, which is too many tokens, the walker must restart.
     #[inline]
     pub fn fire(&mut self, transition: TransitionId, observer: &mut impl Observer) -> Result<(), Limit> {
         debug_assert!(self.is_enabled(transition));
         let (rules, state) = (self.rules, &mut self.state);
-        let [first, end] = [0, 1].map(|next| state.slots[transition.index() + next].first_effect as usize);
-        for &Effect { change, place, watches } in &rules.effects[first..end] {
+        for &Effect { change, place, first_watch } in &rules.effects[state.effects_of(transition)] {
             let before = state.tokens[place.index()];
             let after = change.map_or(0, |change| before.wrapping_add_signed(change.get()));
             if after > MAX_TOKENS {
@@ -317,14 +362,15 @@ impl<'a> Walker<'a> {
             state.tokens[place.index()] = after;
             observer.tokens(place, before, after);
             let (low, high, grows) = (before.min(after), before.max(after), after > before);
-            let mut watches = &rules.watches[watches.0 as usize..watches.1 as usize];
+            let watches = &rules.watches[first_watch as usize..];
+            let mut watches = &watches[..watches[0].flags as usize / 2];
             if watches.len() > 4 {
                 watches = &watches[watches.partition_point(|watch| watch.threshold <= low)..];
                 watches = &watches[..watches.partition_point(|watch| watch.threshold <= high)];
             }
             for watch in watches.iter().filter(|watch| (low < watch.threshold) & (watch.threshold <= high)) {
                 let failed = &mut state.slots[watch.transition.index()].failed_tests;
-                let passes = watch.needs_it == grows;
+                let passes = watch.needs_threshold() == grows;
                 *failed = if passes { *failed - 1 } else { *failed + 1 };
                 if *failed == u32::from(!passes) {
                     state.flip(&rules.inferiors, watch.transition, passes, observer);

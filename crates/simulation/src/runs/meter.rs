@@ -1,7 +1,8 @@
 //! One run and its measures. A place's tokens are integrated over time only when they change.
 
 use fastrand::Rng;
-use netfold_model::{Budget, Ending, Limit, PlaceId, Tokens, Trace};
+use netfold_kernel::prefetch;
+use netfold_model::{Budget, Ending, Limit, PlaceId, Tokens, Trace, TransitionId};
 
 use super::Experiment;
 use super::player::{Halt, Player};
@@ -30,7 +31,6 @@ pub(super) enum End {
 struct Gauge {
     area: f64,
     since: f64,
-    peak: Tokens,
 }
 
 pub(super) struct Meter<'a> {
@@ -50,10 +50,20 @@ pub(super) struct Meter<'a> {
 
 impl Observer for Meter<'_> {
     #[inline]
-    fn tokens(&mut self, place: PlaceId, before: Tokens, after: Tokens) {
+    fn tokens(&mut self, place: PlaceId, before: Tokens, _: Tokens) {
         let gauge = &mut self.gauges[place.index()];
         gauge.area += before as i64 as f64 * (self.clock - gauge.since);
-        (gauge.since, gauge.peak) = (self.clock, gauge.peak.max(after));
+        gauge.since = self.clock;
+    }
+
+    #[inline]
+    fn expect_place(&self, place: PlaceId) {
+        prefetch(&self.gauges, place.index());
+    }
+
+    #[inline]
+    fn expect_transition(&self, transition: TransitionId) {
+        prefetch(&self.firings, transition.index());
     }
 }
 
@@ -84,7 +94,7 @@ impl<'a> Meter<'a> {
         let restarted = player.restart(&mut rng);
         (self.clock, self.now, self.steps, self.sampled) = (self.experiment.warmup, 0.0, 0, 0);
         self.gauges.clear();
-        self.gauges.extend(player.tokens().iter().map(|&peak| Gauge { area: 0.0, since: self.clock, peak }));
+        self.gauges.resize(player.tokens().len(), Gauge { area: 0.0, since: self.clock });
         self.firings.fill(0);
         self.conditions.fill((0.0, false));
         self.samples.clear();
@@ -179,7 +189,7 @@ impl<'a> Meter<'a> {
     pub fn record(&self, end: &End, tokens: &[Tokens], tally: &mut Tally) {
         tally.count_run(end, self.steps, self.now);
         tally.samples.iter_mut().zip(&self.samples).for_each(|(sum, &tokens)| sum.add(tokens as f64));
-        tally.peaks.iter_mut().zip(&self.gauges).for_each(|(peak, gauge)| *peak = gauge.peak.max(*peak));
+
         let span = self.clock - self.experiment.warmup;
         if span > 0.0 {
             tally.measured += 1;

@@ -4,6 +4,7 @@
 //! there are, and blocks are merged in order, so the number of threads changes no bit of a report.
 
 mod agenda;
+mod lot;
 mod meter;
 mod player;
 mod race;
@@ -17,9 +18,9 @@ use std::sync::{Arc, Mutex};
 use netfold_kernel::System;
 use netfold_model::{Budget, Formula, Limit, Net, PlaceId, Trace};
 
-use crate::{Rules, Walker};
+use crate::Rules;
 use meter::{End, Meter};
-use player::{Halt, Player, Rambler};
+use player::{Halt, Player, Rambler, Stroller};
 use race::{Race, Timetable};
 use tally::Tally;
 pub use tally::{Course, Endings, Report};
@@ -102,7 +103,7 @@ pub fn simulate(subject: Subject, experiment: &Experiment, budget: &Budget) -> R
     let tally = match subject {
         Subject::Walk(net) => {
             let rules = Rules::new(net);
-            replicate(|| Walker::new(&rules), net.transitions().len(), experiment, budget)
+            replicate(|| Stroller::new(&rules), net.transitions().len(), experiment, budget)
         }
         Subject::Race(net) => {
             let rules = Rules::new(net);

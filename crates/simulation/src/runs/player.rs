@@ -6,7 +6,8 @@ use fastrand::Rng;
 use netfold_kernel::{IncidentKind, Stepper, Successors, System};
 use netfold_model::{Atom, Formula, Limit, PlaceId, Step, Tokens, TransitionId};
 
-use crate::{Observer, Walker};
+use super::lot::{Expected, Lot};
+use crate::{Observer, Rules, Walker};
 
 /// Why a run cannot go on, although its marking is not dead.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -51,29 +52,47 @@ pub(super) trait Player {
     }
 }
 
-impl Player for Walker<'_> {
+/// Walks a place/transition net.
+pub(super) struct Stroller<'a> {
+    walker: Walker<'a>,
+    lot: Lot,
+    expected: Expected,
+}
+
+impl<'a> Stroller<'a> {
+    pub fn new(rules: &'a Rules<'a>) -> Self {
+        Self { walker: Walker::new(rules), lot: Lot::default(), expected: Expected::new() }
+    }
+}
+
+impl Player for Stroller<'_> {
     fn restart(&mut self, _: &mut Rng) -> Result<(), Limit> {
-        self.restart();
+        self.walker.restart();
+        self.lot = Lot::default();
         Ok(())
     }
 
     #[inline]
     fn choose(&mut self, steps: u64, rng: &mut Rng) -> Option<(TransitionId, f64)> {
-        let fireable = self.fireable();
-        (!fireable.is_empty()).then(|| (fireable[rng.usize(..fireable.len())], (steps + 1) as i64 as f64))
+        let fireable = Some(self.walker.fireable()).filter(|fireable| !fireable.is_empty())?;
+        let drawn = self.lot.draw(fireable, rng, &mut self.expected, |&t| t);
+        Some((fireable[drawn], (steps + 1) as i64 as f64))
     }
 
     #[inline]
     fn fire(&mut self, chosen: TransitionId, _: &mut Rng, observer: &mut impl Observer) -> Result<(), Limit> {
-        self.fire(chosen, observer)
+        while let Some(transition) = self.expected.pop_front() {
+            self.walker.expect(transition, observer);
+        }
+        self.walker.fire(chosen, observer)
     }
 
     fn tokens(&self) -> &[Tokens] {
-        self.tokens()
+        self.walker.tokens()
     }
 
     fn satisfies(&mut self, formula: &Formula) -> Result<bool, Limit> {
-        Walker::satisfies(self, formula)
+        self.walker.satisfies(formula)
     }
 }
 

@@ -5,10 +5,12 @@
 //! Time is counted in ticks in which all bounds are whole numbers, so that three delays of 0.1 tie with 0.3.
 
 use fastrand::Rng;
+use netfold_kernel::prefetch;
 use netfold_model::net::Interval;
 use netfold_model::{Formula, Limit, Net, PlaceId, Tokens, TransitionId};
 
 use super::agenda::Agenda;
+use super::lot::Expected;
 use super::player::Player;
 use super::urn::Urns;
 use crate::rate::Rate;
@@ -150,6 +152,7 @@ impl<O: Observer> Observer for Listener<'_, '_, O> {
 pub(super) struct Race<'a> {
     walker: Walker<'a>,
     timers: Timers<'a>,
+    expected: Expected,
 }
 
 impl<'a> Race<'a> {
@@ -164,7 +167,7 @@ impl<'a> Race<'a> {
             is_serving: vec![false; transitions],
             outdated: Vec::new(),
         };
-        Self { walker: Walker::new(table.rules), timers }
+        Self { walker: Walker::new(table.rules), timers, expected: Expected::new() }
     }
 
     /// A transition that is due but outranked hurries one that outranks it, and stays due.
@@ -208,9 +211,9 @@ impl Player for Race<'_> {
             if timers.now == f64::INFINITY {
                 return None;
             } else if drawn_time < ring_time || timers.enabled_immediates > 0 {
-                break timers.urns.draw(level, total, rng);
+                break timers.urns.draw(level, total, rng, &mut self.expected);
             }
-            match timers.agenda.ring(rng) {
+            match timers.agenda.ring(rng, &mut self.expected) {
                 Some(due) if self.walker.can_fire(due) => break due,
                 Some(due) => break self.hurry_superior(due, rng),
                 None => {}
@@ -222,6 +225,14 @@ impl Player for Race<'_> {
     #[inline]
     fn fire(&mut self, chosen: TransitionId, rng: &mut Rng, next: &mut impl Observer) -> Result<(), Limit> {
         let timers = &mut self.timers;
+        // A few at a time, because the processor drops prefetches that come in a burst.
+        for _ in 0..self.expected.len().div_ceil(24) {
+            let transition = self.expected.pop_front().expect("there are that many");
+            self.walker.expect(transition, next);
+            prefetch(&timers.table.laws, transition.index());
+            timers.urns.expect(transition);
+            timers.agenda.expect(transition);
+        }
         let law = timers.table.laws[chosen.index()];
         if let Law::Clocked(_) = law {
             timers.agenda.cancel(chosen);

@@ -1,7 +1,7 @@
 //! The sums over runs, and the report that they make.
 
 use netfold_kernel::IncidentKind;
-use netfold_model::{Limit, Tokens, Trace};
+use netfold_model::{Limit, Trace};
 
 use super::Experiment;
 use super::meter::End;
@@ -46,8 +46,7 @@ pub struct Report {
     pub tokens: Vec<Estimate>,
     /// The share of the time in which each condition held.
     pub conditions: Vec<Estimate>,
-    /// The most tokens that were seen on each place.
-    pub peaks: Vec<Tokens>,
+
     /// The share of the runs that reached the goal, if there is one.
     pub reached: Option<Estimate>,
     /// The time that those runs took, if there are any.
@@ -73,7 +72,7 @@ pub(super) struct Tally {
     pub tokens: Vec<Moments>,
     pub conditions: Vec<Moments>,
     pub samples: Vec<Moments>,
-    pub peaks: Vec<Tokens>,
+
     pub trace: Option<Trace>,
     pub halt: Option<Halt>,
 }
@@ -86,7 +85,7 @@ impl Tally {
             tokens: moments(places),
             conditions: moments(experiment.conditions.len()),
             samples: moments(experiment.plot.times.len() * experiment.plot.places.len()),
-            peaks: vec![0; places],
+
             ..Self::default()
         }
     }
@@ -122,7 +121,7 @@ impl Tally {
         ] {
             sums.iter_mut().zip(&more).for_each(|(sum, more)| sum.merge(more));
         }
-        self.peaks.iter_mut().zip(later.peaks).for_each(|(peak, other)| *peak = other.max(*peak));
+
         self.trace = later.trace.or(self.trace.take());
         self.halt = later.halt;
     }
@@ -154,7 +153,7 @@ impl Tally {
             throughput: means(&self.throughput, f64::INFINITY),
             tokens: means(&self.tokens, f64::INFINITY),
             conditions: means(&self.conditions, 1.0),
-            peaks: self.peaks,
+
             time_to_goal: means(&[self.time_to_goal], f64::INFINITY).pop(),
             reached: experiment.until.as_ref().map(|_| confidence.share(self.endings.goal, self.runs)),
             course,

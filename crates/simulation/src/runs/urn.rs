@@ -3,7 +3,10 @@
 //! that succeed at least half the time. Sums are kept over 32-bit mantissas, so they never drift.
 
 use fastrand::Rng;
+use netfold_kernel::prefetch;
 use netfold_model::TransitionId;
+
+use super::lot::{Expected, Lot};
 
 #[derive(Clone, Debug)]
 struct Group {
@@ -13,6 +16,7 @@ struct Group {
     /// No member's mantissa is larger.
     ceiling: u32,
     members: Vec<(TransitionId, u32)>,
+    lot: Lot,
 }
 
 impl Group {
@@ -44,7 +48,7 @@ impl Urns {
         let mantissa = (weight.to_bits() >> 21) as u32 | 1 << 31;
         let groups = &mut self.levels[level];
         let at = groups.iter().position(|group| group.unit == unit).unwrap_or_else(|| {
-            groups.push(Group { unit, sum: 0, ceiling: 0, members: Vec::new() });
+            groups.push(Group { unit, sum: 0, ceiling: 0, members: Vec::new(), lot: Lot::default() });
             groups.len() - 1
         });
         let group = &mut groups[at];
@@ -64,26 +68,32 @@ impl Urns {
     }
 
     #[inline]
+    pub fn expect(&self, transition: TransitionId) {
+        prefetch(&self.homes, transition.index());
+    }
+
+    #[inline]
     pub fn total(&self, level: usize) -> f64 {
         self.levels[level].iter().map(Group::weight).sum()
     }
 
     /// A random member of a level whose `total` is positive.
     #[inline]
-    pub fn draw(&self, level: usize, total: f64, rng: &mut Rng) -> TransitionId {
-        let group = match &self.levels[level][..] {
+    pub fn draw(&mut self, level: usize, total: f64, rng: &mut Rng, expected: &mut Expected) -> TransitionId {
+        let group = match &mut self.levels[level][..] {
             [only] => only,
             groups => {
                 let (point, mut sum) = (rng.f64() * total, 0.0);
-                let holds_point = |group: &&Group| {
+                let holds_point = |group: &&mut Group| {
                     sum += group.weight();
                     point < sum || sum == total
                 };
-                groups.iter().find(holds_point).expect("the weights add up to the total")
+                groups.iter_mut().find(holds_point).expect("the weights add up to the total")
             }
         };
         loop {
-            let (transition, mantissa) = group.members[rng.usize(..group.members.len())];
+            let drawn = group.lot.draw(&group.members, rng, expected, |member| member.0);
+            let (transition, mantissa) = group.members[drawn];
             if mantissa == group.ceiling || rng.u32(..group.ceiling) < mantissa {
                 return transition;
             }
