@@ -1,5 +1,6 @@
 //! Structural results against their definitions, on random nets.
 
+mod expansion;
 mod flows;
 mod linear;
 mod sets;
