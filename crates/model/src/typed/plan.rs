@@ -220,7 +220,15 @@ impl Planner {
             let sizes = unknown().map(|v| self.plan.slots[v.index()].count().unwrap_or(u128::MAX));
             let most = places[demand.place.index()].most_tokens().map_or(u128::MAX, u128::from);
             let is_blind = unknown().count() == demand.bindable.len() && most > 1;
-            Some((demand.count.as_const().is_none(), is_blind, sizes.fold(1, u128::saturating_mul).min(most)))
+            // A part that cannot be evaluated yet matches anything, so it filters nothing.
+            let is_early = |v: &VarId| self.status[v.index()] == Status::Free && !demand.bindable.contains(v);
+            let defers = most > 1 && demand.variables.iter().any(is_early);
+            Some((
+                demand.count.as_const().is_none(),
+                is_blind,
+                defers,
+                sizes.fold(1, u128::saturating_mul).min(most),
+            ))
         };
         self.demands
             .iter()
