@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::{Limit, Trace};
+use crate::{Limit, PlaceId, Trace, TransitionId};
 
 /// A number that may have no bound.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -44,12 +44,16 @@ pub struct Answer {
     pub trace: Option<Trace>,
     /// Why it is so, in a clause such as "all 243 reachable markings were searched".
     pub reason: Option<String>,
+    /// The places that the answer is about, such as the stable ones.
+    pub places: Vec<PlaceId>,
+    /// The transitions that the answer is about, such as the dead ones.
+    pub transitions: Vec<TransitionId>,
 }
 
 impl Answer {
     /// An answer without evidence.
     pub fn new(engine: &'static str, outcome: Outcome) -> Self {
-        Self { outcome, engine, trace: None, reason: None }
+        Self { outcome, engine, trace: None, reason: None, places: Vec::new(), transitions: Vec::new() }
     }
 
     /// Adds the run that shows the outcome.

@@ -24,6 +24,6 @@ pub use ids::{PlaceId, TransitionId};
 pub use lasso::Lasso;
 pub use names::{Directory, Name, nearest};
 pub use net::{MAX_TOKENS, Net, NetBuilder, Tokens};
-pub use property::{Atom, Event, Formula, Linear, MAX_FORMULA_DEPTH, Property, Query};
+pub use property::{Atom, Event, Formula, Global, Linear, MAX_FORMULA_DEPTH, Property, Query};
 pub use semantics::{Fault, Misfire, Semantics};
 pub use trace::{Ending, ReplayError, Step, Trace};

@@ -232,6 +232,23 @@ pub enum Query {
     Ltl(Formula),
     /// LTL over events.
     FluentLtl(Formula<Event>),
+    /// A standard property of the whole net.
+    Global(Global),
+}
+
+/// The standard properties that speak of all places or all transitions.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Global {
+    /// There are finitely many reachable markings.
+    Bounded,
+    /// No place ever holds two tokens.
+    Safe,
+    /// Every transition can fire in some reachable marking.
+    QuasiLive,
+    /// Some place always holds the same number of tokens.
+    StablePlace,
+    /// From every reachable marking, every transition can still fire.
+    Live,
 }
 
 impl Query {

@@ -1,3 +1,4 @@
 //! Each search against the reference semantics.
 
 mod automata;
+mod reach;

@@ -75,6 +75,12 @@ impl Expansion<'_> {
             Query::Ltl(formula) => Query::Ltl(self.substitute(formula, translator)?),
             Query::Bound(sum) => Query::Bound(self.sum(sum)?),
             Query::FluentLtl(formula) => Query::FluentLtl(formula.substitute(&mut |event| self.event(event))),
+            Query::Global(netfold_model::Global::Bounded) => query.clone(),
+            Query::Global(_) => {
+                return Err(Limit::Other(
+                    "this property speaks of the typed places and transitions".to_owned(),
+                ));
+            }
         })
     }
 

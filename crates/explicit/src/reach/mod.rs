@@ -1,0 +1,64 @@
+//! One breadth-first search that counts the state space and answers any number of questions about single
+//! markings, stopping once all are decided.
+
+mod breadth;
+mod condition;
+mod frontier;
+mod goals;
+mod pump;
+mod tally;
+mod watcher;
+
+use std::sync::Arc;
+
+use netfold_kernel::System;
+use netfold_model::{Answer, Budget, Limit, Query};
+
+pub use breadth::{Coverage, Search, Visitor};
+pub use pump::{PumpFinder, find_pump};
+pub use tally::{Sighting, Tally};
+
+use goals::Goals;
+use watcher::Watcher;
+
+/// What a [`survey`] is to find out.
+#[derive(Clone, Copy)]
+pub struct Task<'a> {
+    /// The questions, each of which passes [`accepts`].
+    pub queries: &'a [Query],
+    /// The number of transitions of the model.
+    pub transition_count: usize,
+    /// Looks for a pump in a run. Without it no net is found unbounded.
+    pub pumps: Option<&'a PumpFinder<'a>>,
+    /// Whether to find the most tokens on a place and in a marking.
+    pub token_maxima: bool,
+    /// Whether to give up on the other questions soon after the net is found unbounded.
+    pub gives_up_if_unbounded: bool,
+    /// Receives the answer to each query once, by its position, as soon as it is known.
+    pub on_answer: &'a (dyn Fn(usize, Answer) + Sync),
+}
+
+/// What a [`survey`] saw.
+pub struct Survey {
+    /// The search, which can still give traces.
+    pub search: Search,
+    /// The counts so far.
+    pub tally: Tally,
+    /// How far the search went.
+    pub coverage: Result<Coverage, Limit>,
+}
+
+/// Whether [`survey`] can answer the query.
+pub fn accepts(query: &Query) -> bool {
+    goals::Goal::of(query).is_some()
+}
+
+/// Searches until every query is decided, or the state space or the budget ends.
+pub fn survey(system: Arc<dyn System>, task: Task<'_>, budget: &Budget) -> Result<Survey, Limit> {
+    let search = Search::new(system, budget)?;
+    let goals = Goals::new(&search, task);
+    let (watchers, coverage) = search.sweep(|| Watcher::new(&goals));
+    let tally = watchers.into_iter().map(Watcher::into_tally).fold(Tally::default(), Tally::merged);
+    goals.conclude(&coverage, &tally);
+    Ok(Survey { search, tally, coverage })
+}

@@ -1,0 +1,201 @@
+//! One thread's look at the states of a search, on behalf of all open goals.
+
+use std::convert::Infallible;
+use std::ops::ControlFlow;
+use std::sync::atomic::Ordering::Relaxed;
+
+use netfold_kernel::{Batch, IncidentKind, StateId};
+use netfold_model::{Atom, Extent, Linear, Outcome, PlaceId, Tokens};
+
+use super::goals::{Goal, Goals};
+use super::tally::total_tokens;
+use super::{Tally, Visitor};
+
+/// How many words of states a search that gives up on unbounded nets still stores, in case a deadlock is near.
+const GRACE_WORDS: usize = 1 << 21;
+
+pub struct Watcher<'a> {
+    goals: &'a Goals<'a>,
+    tally: Tally,
+    /// The open goals that token counts and edges decide. They share one reading of each state.
+    counted: Vec<usize>,
+    /// This thread's view of the record of each maximum.
+    records: Vec<i128>,
+    /// For each transition, the last state in which it was seen to fire; empty if no goal asks.
+    fired_in: Vec<Option<StateId>>,
+    /// The initially marked places that were not seen to change. Others show among the marked places.
+    unchanged: Vec<PlaceId>,
+    /// The most tokens in a state that was searched for a pump.
+    heaviest: u128,
+}
+
+impl<'a> Watcher<'a> {
+    pub fn new(goals: &'a Goals<'a>) -> Self {
+        let asks_fireable =
+            goals.entries.iter().any(|entry| has_atom(&entry.goal, |atom| matches!(atom, Atom::Fireable(_))));
+        Self {
+            goals,
+            tally: Tally::default(),
+            counted: Vec::new(),
+            records: vec![i128::MIN; goals.entries.len()],
+            fired_in: vec![None; if asks_fireable { goals.task.transition_count } else { 0 }],
+            unchanged: PlaceId::all(goals.initial.len())
+                .filter(|place| goals.initial[place.index()] > 0)
+                .collect(),
+            heaviest: 0,
+        }
+    }
+
+    pub fn into_tally(self) -> Tally {
+        self.tally
+    }
+
+    /// Goals that need no token counts, or more than those, take the whole batch one by one.
+    fn watch_batch(&mut self, batch: &mut Batch<'_>) {
+        let goals = self.goals;
+        self.counted.clear();
+        for (index, entry) in goals.open() {
+            match &entry.goal {
+                Goal::Pump => {}
+                Goal::Firings => {
+                    batch
+                        .successors
+                        .transitions
+                        .iter()
+                        .for_each(|transition| goals.fired.tick(transition.index()));
+                    for incident in &batch.successors.incidents {
+                        if let IncidentKind::Error(transition) = incident.kind {
+                            goals.fired.tick(transition.index());
+                        }
+                    }
+                    if goals.fired.is_done() {
+                        goals.decide(index, Outcome::Verdict(true), |answer| {
+                            answer.because("each one was seen to fire")
+                        });
+                    }
+                }
+                goal @ Goal::Marking(condition, verdict)
+                    if !batch.successors.incidents.is_empty()
+                        || has_atom(goal, |atom| matches!(atom, Atom::Test(_)))
+                        || !has_atom(goal, |atom| *atom != Atom::Deadlock) =>
+                {
+                    for (source, &id) in batch.ids.iter().enumerate() {
+                        match condition.evaluate(|atom| batch.holds(source, atom)) {
+                            Ok(true) => goals.decide_at(index, Outcome::Verdict(*verdict), id),
+                            Ok(false) => {}
+                            Err(fault) => entry.note_fault(fault, id),
+                        }
+                    }
+                }
+                _ => self.counted.push(index),
+            }
+        }
+    }
+
+    fn watch_state(&mut self, batch: &mut Batch<'_>, source: usize) {
+        let (goals, id, fired) = (self.goals, batch.ids[source], batch.transitions_of(source));
+        if !self.fired_in.is_empty() {
+            fired.iter().for_each(|transition| self.fired_in[transition.index()] = Some(id));
+        }
+        let reading = batch.read(source);
+        let tokens = |place: PlaceId| -> Tokens { reading.tokens[place.index()] };
+        for &index in &self.counted {
+            let entry = &goals.entries[index];
+            match &entry.goal {
+                Goal::Marking(condition, verdict) => {
+                    let Ok::<_, Infallible>(is_found) = condition.evaluate(|atom| {
+                        Ok(match atom {
+                            Atom::AtMost(sum, constant) => sum.value(tokens) <= *constant,
+                            Atom::Fireable(wanted) => {
+                                wanted.iter().any(|t| self.fired_in[t.index()] == Some(id))
+                            }
+                            Atom::Deadlock => fired.is_empty(),
+                            Atom::Test(_) => unreachable!("tests are evaluated by the batch"),
+                        })
+                    });
+                    if is_found {
+                        goals.decide_at(index, Outcome::Verdict(*verdict), id);
+                    }
+                }
+                Goal::Maximum(sum) => {
+                    let value = sum.value(tokens);
+                    if value > self.records[index] {
+                        self.records[index] = entry.raise(value, id);
+                    }
+                }
+                Goal::Crowding if reading.marked.iter().any(|&place| tokens(place) > 1) => {
+                    goals.decide_at(index, Outcome::Verdict(false), id);
+                }
+                Goal::Changes => {
+                    let has_changed = |place: PlaceId| tokens(place) != goals.initial[place.index()];
+                    let changed = self.unchanged.extract_if(.., |place| has_changed(*place));
+                    let filled = reading.marked.iter().copied().filter(|&place| has_changed(place));
+                    changed.chain(filled).for_each(|place| goals.changed.tick(place.index()));
+                    if goals.changed.is_done() {
+                        goals.decide(index, Outcome::Verdict(false), |answer| {
+                            answer.because("each place was seen to change")
+                        });
+                    }
+                }
+                _ => {}
+            }
+        }
+    }
+
+    /// Each time the number of states doubles, looks along the runs to the richest states at hand.
+    fn look_for_pumps(&mut self, batch: &mut Batch<'_>) {
+        let goals = self.goals;
+        let (Some(find), due) = (goals.task.pumps, goals.next_look.load(Relaxed)) else { return };
+        if u64::from(batch.ids[0].0) < due
+            || goals.next_look.compare_exchange(due, 2 * due, Relaxed, Relaxed).is_err()
+        {
+            return;
+        }
+        let effort = 20_000 + due as usize / 16;
+        let pump_to = |id, sum: Option<&Linear>| find(&goals.search.trace_to(id).ok()?, sum, effort);
+        for (index, entry) in goals.open() {
+            let (outcome, pump) = match (&entry.goal, entry.record()) {
+                (Goal::Maximum(sum), Some((_, id))) if u64::from(id.0) >= due / 4 => {
+                    (Outcome::Bound(Extent::Infinite), pump_to(id, Some(sum)))
+                }
+                (Goal::Pump, _) => {
+                    let weighed =
+                        (0..batch.ids.len()).map(|source| (total_tokens(batch, source), batch.ids[source]));
+                    let (tokens, id) = weighed.max().expect("a batch has a state");
+                    // Bounded nets soon stop setting records, and are then left alone most of the time.
+                    let is_promising = tokens > self.heaviest || due.ilog2() % 4 == 0;
+                    self.heaviest = self.heaviest.max(tokens);
+                    (Outcome::Verdict(false), is_promising.then(|| pump_to(id, None)).flatten())
+                }
+                _ => continue,
+            };
+            if let Some(pump) = pump {
+                goals.is_unbounded.store(true, Relaxed);
+                goals.decide(index, outcome, |answer| answer.with_trace(pump));
+            }
+        }
+    }
+}
+
+impl Visitor for Watcher<'_> {
+    fn visit(&mut self, batch: &mut Batch<'_>) -> ControlFlow<()> {
+        let goals = self.goals;
+        self.tally.count(batch);
+        if goals.task.token_maxima {
+            self.tally.weigh(batch);
+        }
+        self.watch_batch(batch);
+        if !self.counted.is_empty() {
+            (0..batch.ids.len()).for_each(|source| self.watch_state(batch, source));
+        }
+        self.look_for_pumps(batch);
+        let gives_up = goals.task.gives_up_if_unbounded
+            && goals.is_unbounded.load(Relaxed)
+            && batch.ids[0].index() * batch.state(0).len() > GRACE_WORDS;
+        if goals.all_decided() || gives_up { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    }
+}
+
+fn has_atom(goal: &Goal, test: impl FnMut(&Atom) -> bool) -> bool {
+    matches!(goal, Goal::Marking(condition, _) if condition.atoms().any(test))
+}
