@@ -1,4 +1,5 @@
 //! The languages in which users write models and properties.
 
 pub mod cunf;
+pub mod pn;
 pub mod property;
