@@ -10,6 +10,7 @@
 //! assert!(drawing.render(Picture::Svg).unwrap().contains(">switch</text>"));
 //! ```
 
+mod chart;
 mod dot;
 mod figure;
 mod geometry;
@@ -26,6 +27,7 @@ use std::str::FromStr;
 use netfold_model::net::Point;
 use netfold_model::{Diagnostic, Tokens};
 
+pub use chart::{Chart, Curve};
 pub use dot::escape as escape_dot;
 pub use subjects::marking_label;
 
