@@ -7,6 +7,9 @@ use crate::xml::{Element, Tag};
 
 /// A number of tokens.
 pub fn count(text: &str) -> Result<Tokens, String> {
+    if let &[digit @ b'0'..=b'9'] = text.as_bytes() {
+        return Ok((digit - b'0').into());
+    }
     let text = text.trim();
     if text.is_empty() {
         return Err("expected a number of tokens".to_owned());

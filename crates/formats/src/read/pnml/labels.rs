@@ -67,7 +67,7 @@ impl<'a> Reader<'a, '_> {
         if text.is_empty() {
             return Ok(if_empty);
         }
-        if !text.contains(',') || text.starts_with(|c: char| c.is_ascii_digit()) {
+        if text.as_bytes()[0].is_ascii_digit() || !text.contains(',') {
             return numbers::count(text).map_err(|why| tag.error(why));
         }
         let (mut total, mut parts): (Tokens, _) = (0, text.trim_end_matches(',').split(','));

@@ -54,7 +54,8 @@ struct Reference {
 struct Reader<'a, 'd> {
     xml: Xml<'a>,
     draft: &'d mut Draft<'a>,
-    symbols: HashMap<Cow<'a, str>, Symbol>,
+    /// The keys are copies, since these lie close together in memory and the file's own do not.
+    symbols: HashMap<Box<str>, Symbol>,
     meanings: Vec<Meaning>,
     transitions: Vec<PendingTransition<'a>>,
     references: Vec<Reference>,
@@ -176,9 +177,11 @@ impl<'a, 'd> Reader<'a, 'd> {
     }
 
     fn symbol(&mut self, id: Cow<'a, str>) -> Symbol {
-        *self.symbols.entry(id).or_insert_with(|| {
+        self.symbols.get(&*id).copied().unwrap_or_else(|| {
+            let symbol = Symbol::new(self.meanings.len());
             self.meanings.push(Meaning::Undeclared);
-            Symbol::new(self.meanings.len() - 1)
+            self.symbols.insert(id.into(), symbol);
+            symbol
         })
     }
 

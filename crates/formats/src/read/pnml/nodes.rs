@@ -38,7 +38,7 @@ impl<'a> Reader<'a, '_> {
         // A subprocess repeats the places on its border.
         let is_border =
             |symbol: &Symbol| matches!(self.meanings[symbol.index()], Meaning::Node(Node::Place(_)));
-        if is_in_subprocess && self.symbols.get(&id).is_some_and(is_border) {
+        if is_in_subprocess && self.symbols.get(&*id).is_some_and(is_border) {
             return self.xml.skip();
         }
         let (mut name, mut initial, mut capacity, mut position) = (Cow::Borrowed(""), None, None, None);

@@ -4,16 +4,19 @@
 //! is asked for: by [`Xml::child`] until that gives `None`, or by [`Xml::skip`], [`Xml::text`] or
 //! [`Xml::tree`]. Entities other than XML's own five are never expanded, so nothing outside is ever read.
 
+mod pieces;
+
 use std::borrow::Cow;
 use std::ops::{Deref, Range};
 
 use encoding_rs::UTF_8;
 use netfold_model::{Diagnostic, Source};
+use quick_xml::events::Event;
 use quick_xml::events::attributes::Attributes;
-use quick_xml::events::{BytesStart, Event};
 use quick_xml::{Reader, XmlVersion};
 
 use crate::Result;
+use pieces::Piece;
 
 /// Elements may nest this deep, so that recursion over a tree is safe.
 pub const MAX_DEPTH: usize = 1200;
@@ -72,7 +75,16 @@ impl<'a> Tag<'a> {
     }
 
     /// The values of several attributes, found in one pass.
+    #[inline]
     pub fn attributes<const N: usize>(&self, names: [&str; N]) -> Result<[Option<Cow<'a, str>>; N]> {
+        match pieces::plain_attributes(self.attributes, names) {
+            Some(values) => Ok(values.map(|value| value.map(Cow::Borrowed))),
+            None => self.any_attributes(names),
+        }
+    }
+
+    #[cold]
+    fn any_attributes<const N: usize>(&self, names: [&str; N]) -> Result<[Option<Cow<'a, str>>; N]> {
         let mut values = [const { None }; N];
         for attribute in Attributes::new(self.attributes, 0).with_checks(false) {
             let attribute = attribute.map_err(|_| self.error("an attribute of this tag is malformed"))?;
@@ -154,17 +166,12 @@ impl<'a> Deref for Element<'a> {
     }
 }
 
-enum Piece<'a> {
-    Open(Tag<'a>),
-    Text(Cow<'a, str>),
-    Close,
-}
-
 /// The cursor.
 pub struct Xml<'a> {
     source: &'a Source,
-    reader: Reader<&'a [u8]>,
-    depth: usize,
+    at: usize,
+    /// The full names of the elements that are open.
+    open: Vec<&'a str>,
     /// The last tag was `<a/>`, whose end is still to be reported.
     is_in_empty: bool,
 }
@@ -172,7 +179,7 @@ pub struct Xml<'a> {
 impl<'a> Xml<'a> {
     /// Opens a document, and gives its root.
     pub fn open(source: &'a Source) -> Result<(Self, Tag<'a>)> {
-        let mut xml = Self { source, reader: Reader::from_str(&source.text), depth: 0, is_in_empty: false };
+        let mut xml = Self { source, at: 0, open: Vec::new(), is_in_empty: false };
         let root = xml.child()?.ok_or_else(|| source.error(0..0, "this file holds no XML element"))?;
         Ok((xml, root))
     }
@@ -191,6 +198,7 @@ impl<'a> Xml<'a> {
     }
 
     /// The next element in the one that is open, or `None` at its end. Text between elements is passed over.
+    #[inline]
     pub fn child(&mut self) -> Result<Option<Tag<'a>>> {
         loop {
             match self.piece(true)? {
@@ -203,8 +211,8 @@ impl<'a> Xml<'a> {
 
     /// Passes over the rest of the open element.
     pub fn skip(&mut self) -> Result<()> {
-        let depth = self.depth;
-        while self.depth >= depth.max(1) {
+        let depth = self.open.len();
+        while self.open.len() >= depth.max(1) {
             self.piece(true)?;
         }
         Ok(())
@@ -220,6 +228,7 @@ impl<'a> Xml<'a> {
     }
 
     /// Like [`Self::child`], and adds the text on the way to `text`, which is trimmed at the element's end.
+    #[inline]
     pub fn text_or_child(&mut self, text: &mut Cow<'a, str>) -> Result<Option<Tag<'a>>> {
         loop {
             match self.piece(text.is_empty())? {
@@ -227,10 +236,10 @@ impl<'a> Xml<'a> {
                 Piece::Text(more) if text.is_empty() => *text = more,
                 Piece::Text(more) => text.to_mut().push_str(&more),
                 Piece::Close => {
-                    *text = match &*text {
-                        Cow::Borrowed(text) => text.trim().into(),
-                        Cow::Owned(text) => text.trim().to_owned().into(),
-                    };
+                    match text {
+                        Cow::Borrowed(text) => *text = text.trim_ascii(),
+                        Cow::Owned(text) => *text = text.trim_ascii().to_owned(),
+                    }
                     return Ok(None);
                 }
             }
@@ -252,68 +261,6 @@ impl<'a> Xml<'a> {
                 return Ok(current);
             }
         }
-    }
-
-    #[inline]
-    fn piece(&mut self, skips_blanks: bool) -> Result<Piece<'a>> {
-        if std::mem::take(&mut self.is_in_empty) {
-            self.depth -= 1;
-            return Ok(Piece::Close);
-        }
-        self.reader.config_mut().trim_text_start = skips_blanks;
-        loop {
-            return match self.reader.read_event() {
-                Ok(Event::Start(start)) => self.enter(&start),
-                Ok(Event::Empty(start)) => {
-                    self.is_in_empty = true;
-                    self.enter(&start)
-                }
-                Ok(Event::End(_)) => {
-                    self.depth -= 1;
-                    Ok(Piece::Close)
-                }
-                Ok(Event::Text(text)) => Ok(Piece::Text(text.xml10_content())),
-                Ok(Event::CData(text)) => Ok(Piece::Text(text.xml10_content())),
-                Ok(Event::GeneralRef(entity)) => self.expand(&entity),
-                Ok(Event::DocType(definition)) if definition.contains("<!ENTITY") => {
-                    let at = self.source.text.find("<!ENTITY").unwrap_or(0);
-                    Err(self.source.error(at..at + 8, "netfold does not read XML that declares entities"))
-                }
-                Ok(Event::Eof) if self.depth == 0 => Ok(Piece::Close),
-                Ok(Event::Eof) => {
-                    let end = self.source.text.trim_end().len();
-                    Err(self.source.error(end..end, "the file ends inside an element: it is cut short"))
-                }
-                Ok(_) => continue,
-                Err(error) => {
-                    let at = self.reader.error_position() as usize;
-                    Err(self.source.error(at..at, format!("this is not well-formed XML: {error}")))
-                }
-            };
-        }
-    }
-
-    fn enter(&mut self, start: &BytesStart<'a>) -> Result<Piece<'a>> {
-        // The event borrows from the source, but only its address says so.
-        let at = start.as_ptr().addr() - self.source.text.as_ptr().addr();
-        let (name, attributes) = self.source.text[at..at + start.len()].split_at(start.name().0.len());
-        let name = &name[name.bytes().position(|byte| byte == b':').map_or(0, |colon| colon + 1)..];
-        let tag = Tag { name, attributes, source: self.source };
-        self.depth += 1;
-        if self.depth > MAX_DEPTH {
-            return Err(tag.error(format!("elements nest more than {MAX_DEPTH} deep")));
-        }
-        Ok(Piece::Open(tag))
-    }
-
-    fn expand(&self, entity: &str) -> Result<Piece<'a>> {
-        let written = format!("&{entity};");
-        let end = self.reader.buffer_position() as usize;
-        let text = quick_xml::escape::unescape(&written).map_err(|_| {
-            self.source
-                .error(end.saturating_sub(written.len())..end, format!("`{written}` is no entity of XML"))
-        })?;
-        Ok(Piece::Text(text.into_owned().into()))
     }
 }
 
