@@ -101,6 +101,12 @@ impl TypedStepper {
         }
     }
 
+    /// Whether the last state needed the reference interpreter.
+    #[cfg(test)]
+    pub fn gave_up(&self) -> bool {
+        self.marking.is_some()
+    }
+
     #[inline(always)]
     fn load(&mut self, state: &[u64]) {
         match (&mut self.memory[SOURCE..][..state.len()], state) {

@@ -1,14 +1,20 @@
 //! The kernel against the reference interpreter, state by state and edge by edge.
 
+use std::cell::Cell;
 use std::collections::HashSet;
 use std::sync::Arc;
 
 use netfold_model::typed::{Judgement, Marking, TypedNet};
-use netfold_model::{PlaceId, Semantics, Step};
-use netfold_tester::{TypedShape, for_all, typed_nets};
+use netfold_model::{Budget, Formula, PlaceId, Semantics, Step};
+use netfold_structure::Effort;
+use netfold_structure::expansion::expand;
+use netfold_tester::{Graph, TypedShape, for_all, typed_nets};
 
-use super::{Compile, typed_system_with};
-use crate::{IncidentKind, Stepper, Successors};
+use super::layout::Layout;
+use super::shelf::Demand;
+use super::stepper::TypedStepper;
+use super::{Compile, TypedSystem, typed_system_with};
+use crate::{IncidentKind, Space, StateId, Stepper, Successors, System, net_system};
 
 /// What should be said of a marking: its edges, and its incidents with whether they are fatal.
 type Expected = (Vec<(Step, Marking)>, Vec<(IncidentKind, bool)>);
@@ -97,10 +103,77 @@ fn compare(net: TypedNet, compile: Compile, limit: usize) {
 
 #[test]
 fn interpreted_code_agrees_with_the_reference() {
-    for_all(1500, typed_nets(TypedShape::FULL), |net| compare(net, Compile::Never, 40));
+    for_all(800, typed_nets(TypedShape::FULL), |net| compare(net, Compile::Never, 40));
 }
 
 #[test]
 fn compiled_code_agrees_with_the_reference() {
     for_all(200, typed_nets(TypedShape::FULL), |net| compare(net, Compile::Always, 40));
+}
+
+/// The tests above would pass if the reference interpreter did all the work.
+#[test]
+fn lowered_code_gives_up_at_errors_and_seldom_elsewhere() {
+    let (edges, states, given_up) = (Cell::new(0), Cell::new(0), Cell::new(0));
+    for_all(600, typed_nets(TypedShape::FULL), |net| {
+        let net = Arc::new(net);
+        let Some(graph) = Graph::explore(&*net, 60) else { return };
+        let demand = |place: usize| graph.markings.iter().map(|m| Demand::of(&m[place])).reduce(Demand::max);
+        let demands: Vec<_> = (0..net.places.len()).filter_map(demand).collect();
+        let Ok(layout) = Layout::new(net.clone()).unwrap().grown(&demands) else { return };
+        let system = TypedSystem::new(layout, Compile::Never, true);
+        let mut stepper = TypedStepper::new(system.clone());
+        for marking in &graph.markings {
+            let (mut state, mut out) = (vec![0; system.words()], Successors::default());
+            system.layout.encode(marking, false, &mut state);
+            stepper.expand(&state, &mut out).unwrap();
+            if out.incidents.is_empty() {
+                edges.set(edges.get() + out.transitions.len());
+                states.set(states.get() + 1);
+                given_up.set(given_up.get() + usize::from(stepper.gave_up()));
+            }
+        }
+    });
+    assert!(edges.get() > 10_000 && given_up.get() * 25 < states.get(), "{edges:?} {states:?} {given_up:?}");
+}
+
+/// The states and edges, through the store.
+fn count(system: Arc<dyn System>) -> (usize, usize) {
+    let space = Space::new(system, &Budget::default()).unwrap();
+    let (mut explorer, mut done, mut edges) = (space.explorer(), 0, 0);
+    while done < space.count() as u32 {
+        let ids: Vec<_> = (done..space.count() as u32).map(StateId).collect();
+        let batch = explorer.expand(&ids).unwrap();
+        edges += (0..ids.len()).map(|source| batch.targets_of(source).len()).sum::<usize>();
+        done += ids.len() as u32;
+    }
+    (done as usize, edges)
+}
+
+#[test]
+fn counts_agree_compiled_interpreted_and_expanded() {
+    let (compared, expanded) = (Cell::new(0), Cell::new(0));
+    let errorless = TypedShape { errors: false, assertions: false, ..TypedShape::FULL };
+    for shape in [TypedShape::FULL, errorless] {
+        for_all(150, typed_nets(shape), |net| {
+            let net = Arc::new(net);
+            let Some(graph) = Graph::explore(&*net, 300) else { return };
+            let counts = (graph.markings.len(), graph.edge_count());
+            let most = graph.markings.iter().flatten().map(|tokens| tokens.total()).max();
+            if most > Some(u32::MAX.into()) {
+                return;
+            }
+            for compile in [Compile::Always, Compile::Never] {
+                assert_eq!(count(typed_system_with(net.clone(), compile).unwrap()), counts);
+            }
+            compared.set(compared.get() + 1);
+            let Ok(expansion) = expand(&net, &mut Effort::of(20_000)) else { return };
+            if shape.errors && expansion.flaws([]) != Ok(Formula::Const(false)) {
+                return;
+            }
+            assert_eq!(count(net_system(&expansion.net, &Budget::default()).unwrap()), counts);
+            expanded.set(expanded.get() + 1);
+        });
+    }
+    assert!(compared.get() > 180 && expanded.get() > 100, "{compared:?} {expanded:?}");
 }

@@ -4,17 +4,22 @@
 mod exprs;
 mod types;
 
+use std::ops::ControlFlow;
+
 use netfold_model::net::Timing;
 use netfold_model::typed::{
-    Assertion, Bag, BagOp, Choice, Evaluator, Expr, Flow, Inhibitor, InstanceSet, Multiset, Op, Place,
-    Transition, Type, TypedNet, Unbound, VarId, Variable,
+    Assertion, Bag, BagOp, Choice, Evaluator, Expr, Flow, Inhibitor, InstanceSet, Marking, Multiset, Op,
+    Place, Transition, Type, TypedNet, Unbound, VarId, Variable,
 };
 use netfold_model::{PlaceId, Semantics, Strength, TransitionId};
 use proptest::collection::vec;
 use proptest::prelude::*;
 
 /// The numbers on a tape; zeros follow them.
-const TAPE: usize = 1500;
+const TAPE: usize = 2500;
+
+/// How many transitions are tried for each one that is kept.
+const TRIES: usize = 5;
 
 /// What random typed nets may look like. Each feature is left out of many nets.
 #[derive(Clone, Copy, Debug)]
@@ -111,7 +116,9 @@ impl Maker {
         self.shape.wide_types &= self.one_in(3);
         self.make_types();
         (0..=self.below(self.shape.places)).for_each(|_| self.add_place());
-        (0..=self.below(self.shape.transitions)).for_each(|_| self.add_transition());
+        let mut reached = vec![self.net.initial()];
+        let transitions = self.below(self.shape.transitions).max(self.below(self.shape.transitions));
+        (0..=transitions).for_each(|_| self.add_lively_transition(&mut reached));
         self.usable.clear();
         self.sees_places = true;
         for name in ["a", "b"] {
@@ -136,7 +143,7 @@ impl Maker {
         let ty = self.any_type();
         let mut place = Place::new(format!("p{}", self.net.places.len()), ty.clone(), Multiset::default());
         let most = if self.one_in(8) { 12 } else { 4 };
-        let tokens = (1 + self.below(most)) % most;
+        let tokens = (1 + self.below(most)) % most + usize::from(self.net.places.is_empty());
         place.initial = self.multiset(&ty, tokens);
         match if self.shape.errors { self.below(12) } else { 0 } {
             8 => place.capacity = vec![(0, place.initial.total() + self.below(3) as u64)],
@@ -158,6 +165,26 @@ impl Maker {
             _ => {}
         }
         self.net.places.push(place);
+    }
+
+    /// Tries a few transitions for one that leads from a reached marking to a new one: most do not.
+    fn add_lively_transition(&mut self, reached: &mut Vec<Marking>) {
+        let (id, fairness) = (TransitionId::new(self.net.transitions.len()), self.net.fairness.clone());
+        let known = reached.len();
+        for _ in 0..TRIES {
+            self.net.transitions.truncate(id.index());
+            self.net.fairness.clone_from(&fairness);
+            self.add_transition();
+            for marking in reached.clone() {
+                let _ = self.net.visit_instances(id, &marking, None, &mut |instance| {
+                    reached.extend(instance.result.ok().filter(|target| !reached.contains(target)));
+                    if reached.len() > known + 1 { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+                });
+                if reached.len() > known {
+                    return;
+                }
+            }
+        }
     }
 
     fn add_transition(&mut self) {
