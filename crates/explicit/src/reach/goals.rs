@@ -10,8 +10,8 @@ use netfold_model::{
 
 use super::condition::Condition;
 use super::{Coverage, Search, Tally, Task};
+use crate::{ENGINE, stubborn};
 
-const ENGINE: &str = "explicit";
 const POISONED: &str = "another thread of this search panicked";
 
 /// What is looked for on behalf of a query.
@@ -43,6 +43,8 @@ impl Goal {
 
 pub struct Entry {
     pub goal: Goal,
+    /// The goal as stubborn sets see it, if they are wanted and can serve it.
+    pub target: Option<stubborn::Goal>,
     is_decided: AtomicBool,
     /// For a maximum, the best so far.
     record: Mutex<Option<(i128, StateId)>>,
@@ -108,12 +110,15 @@ pub struct Goals<'a> {
     /// The state number at which to look for a pump again.
     pub next_look: AtomicU64,
     pub is_unbounded: AtomicBool,
+    /// Whether stubborn sets have dropped an edge.
+    pub is_reduced: AtomicBool,
     open: AtomicUsize,
 }
 
 impl<'a> Goals<'a> {
-    pub fn new(search: &'a Search, task: Task<'a>) -> Self {
-        let entry = |query| Entry {
+    pub fn new(search: &'a Search, task: Task<'a>, relations: Option<&stubborn::Relations>) -> Self {
+        let entry = |query: &Query| Entry {
+            target: relations.and_then(|relations| stubborn::Goal::new(&query.target()?.0, relations)),
             goal: Goal::of(query).expect("the query was accepted"),
             is_decided: AtomicBool::new(false),
             record: Mutex::default(),
@@ -131,6 +136,7 @@ impl<'a> Goals<'a> {
             initial,
             next_look: AtomicU64::new(32),
             is_unbounded: AtomicBool::new(false),
+            is_reduced: AtomicBool::new(false),
             open: AtomicUsize::new(task.queries.len()),
         }
     }
@@ -199,6 +205,9 @@ impl<'a> Goals<'a> {
                 _ => {}
             }
             answer.because(match tally.visited {
+                count if self.is_reduced.load(Relaxed) => {
+                    format!("searched all the markings that stubborn sets leave: {count}")
+                }
                 1 => "searched the only reachable marking".to_owned(),
                 count => format!("searched all {count} reachable markings"),
             })

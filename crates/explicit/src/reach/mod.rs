@@ -18,6 +18,7 @@ pub use breadth::{Coverage, Search, Visitor};
 pub use pump::{PumpFinder, find_pump};
 pub use tally::{Sighting, Tally};
 
+use crate::stubborn::Relations;
 use goals::Goals;
 use watcher::Watcher;
 
@@ -55,9 +56,20 @@ pub fn accepts(query: &Query) -> bool {
 
 /// Searches until every query is decided, or the state space or the budget ends.
 pub fn survey(system: Arc<dyn System>, task: Task<'_>, budget: &Budget) -> Result<Survey, Limit> {
+    survey_reduced(system, task, None, budget)
+}
+
+/// Like [`survey`]. Given the net's relations, it uses stubborn sets whenever all open queries ask for a marking,
+/// and the tally then counts only what was visited.
+pub fn survey_reduced(
+    system: Arc<dyn System>,
+    task: Task<'_>,
+    relations: Option<&Relations>,
+    budget: &Budget,
+) -> Result<Survey, Limit> {
     let search = Search::new(system, budget)?;
-    let goals = Goals::new(&search, task);
-    let (watchers, coverage) = search.sweep(|| Watcher::new(&goals));
+    let goals = Goals::new(&search, task, relations);
+    let (watchers, coverage) = search.sweep(|| Watcher::new(&goals, relations));
     let tally = watchers.into_iter().map(Watcher::into_tally).fold(Tally::default(), Tally::merged);
     goals.conclude(&coverage, &tally);
     Ok(Survey { search, tally, coverage })

@@ -4,12 +4,13 @@ use std::convert::Infallible;
 use std::ops::ControlFlow;
 use std::sync::atomic::Ordering::Relaxed;
 
-use netfold_kernel::{Batch, IncidentKind, StateId};
-use netfold_model::{Atom, Extent, Linear, Outcome, PlaceId, Tokens};
+use netfold_kernel::{Batch, Explorer, IncidentKind, StateId};
+use netfold_model::{Atom, Extent, Limit, Linear, Outcome, PlaceId, Tokens};
 
 use super::goals::{Goal, Goals};
 use super::tally::total_tokens;
 use super::{Tally, Visitor};
+use crate::stubborn::{Relations, Selector};
 
 /// How many words of states a search that gives up on unbounded nets still stores, in case a deadlock is near.
 const GRACE_WORDS: usize = 1 << 21;
@@ -27,10 +28,13 @@ pub struct Watcher<'a> {
     unchanged: Vec<PlaceId>,
     /// The most tokens in a state that was searched for a pump.
     heaviest: u128,
+    selector: Option<Selector<'a>>,
+    /// The states of the batch that lost edges to a stubborn set, which means that no open goal holds in them.
+    reduced: Vec<bool>,
 }
 
 impl<'a> Watcher<'a> {
-    pub fn new(goals: &'a Goals<'a>) -> Self {
+    pub fn new(goals: &'a Goals<'a>, relations: Option<&'a Relations>) -> Self {
         let asks_fireable =
             goals.entries.iter().any(|entry| has_atom(&entry.goal, |atom| matches!(atom, Atom::Fireable(_))));
         Self {
@@ -43,11 +47,17 @@ impl<'a> Watcher<'a> {
                 .filter(|place| goals.initial[place.index()] > 0)
                 .collect(),
             heaviest: 0,
+            selector: relations.map(Selector::reaching),
+            reduced: Vec::new(),
         }
     }
 
     pub fn into_tally(self) -> Tally {
         self.tally
+    }
+
+    fn is_whole(&self, source: usize) -> bool {
+        self.reduced.get(source) != Some(&true)
     }
 
     /// Goals that need no token counts, or more than those, take the whole batch one by one.
@@ -79,7 +89,7 @@ impl<'a> Watcher<'a> {
                         || has_atom(goal, |atom| matches!(atom, Atom::Test(_)))
                         || !has_atom(goal, |atom| *atom != Atom::Deadlock) =>
                 {
-                    for (source, &id) in batch.ids.iter().enumerate() {
+                    for (source, &id) in batch.ids.iter().enumerate().filter(|state| self.is_whole(state.0)) {
                         match condition.evaluate(|atom| batch.holds(source, atom)) {
                             Ok(true) => goals.decide_at(index, Outcome::Verdict(*verdict), id),
                             Ok(false) => {}
@@ -94,6 +104,9 @@ impl<'a> Watcher<'a> {
 
     fn watch_state(&mut self, batch: &mut Batch<'_>, source: usize) {
         let (goals, id, fired) = (self.goals, batch.ids[source], batch.transitions_of(source));
+        if !self.is_whole(source) {
+            return;
+        }
         if !self.fired_in.is_empty() {
             fired.iter().for_each(|transition| self.fired_in[transition.index()] = Some(id));
         }
@@ -178,6 +191,24 @@ impl<'a> Watcher<'a> {
 }
 
 impl Visitor for Watcher<'_> {
+    fn expand<'b>(&mut self, explorer: &'b mut Explorer<'_>, ids: &'b [StateId]) -> Result<Batch<'b>, Limit> {
+        let targets = self.goals.open().map(|(_, entry)| entry.target.as_ref()).collect();
+        let (Some(selector), Some(targets)) = (&mut self.selector, targets) else {
+            return explorer.expand(ids);
+        };
+        selector.aim_at(targets);
+        let batch = explorer.expand_selected(ids, |stepper, states, out| {
+            stepper.expand(states, out)?;
+            self.reduced.clear();
+            selector.thin(stepper, states, out, &mut self.reduced);
+            Ok(())
+        });
+        if !self.goals.is_reduced.load(Relaxed) && self.reduced.contains(&true) {
+            self.goals.is_reduced.store(true, Relaxed);
+        }
+        batch
+    }
+
     fn visit(&mut self, batch: &mut Batch<'_>) -> ControlFlow<()> {
         let goals = self.goals;
         self.tally.count(batch);

@@ -98,6 +98,6 @@ impl Automaton {
     }
 }
 
-fn too_large(what: &str) -> Limit {
+pub(super) fn too_large(what: &str) -> Limit {
     Limit::Other(format!("the formula is too large to translate: it needs {what}"))
 }
