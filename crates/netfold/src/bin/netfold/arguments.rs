@@ -1,0 +1,128 @@
+//! The options that several commands share.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use netfold::{Budget, Engine, Error, Format, LoadOptions, Model, ReadOptions};
+
+use crate::{Status, terminal};
+
+#[derive(clap::Args)]
+pub struct Shared {
+    /// Print one JSON object
+    #[arg(long, global = true)]
+    json: bool,
+    /// Threads to use [default: all cores]
+    #[arg(long, global = true, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    threads: Option<u16>,
+    /// Give up after this long, and say what is known
+    #[arg(long, global = true, value_name = "SECONDS", value_parser = parse_seconds)]
+    timeout: Option<Duration>,
+    /// Memory to stay under, such as 512M or 8G [default: 85% of what is free]
+    #[arg(long, global = true, value_name = "SIZE", value_parser = parse_size)]
+    memory: Option<u64>,
+    /// The technique to use
+    #[arg(long, global = true, value_enum, default_value = "auto")]
+    engine: EngineName,
+    /// The seed of all random choices
+    #[arg(long, global = true, value_name = "N", default_value_t = 1)]
+    seed: u64,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum EngineName {
+    Auto,
+    Explicit,
+}
+
+fn parse_seconds(text: &str) -> Result<Duration, &'static str> {
+    let seconds = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    seconds.ok_or("expected a number of seconds, such as 10 or 0.5")
+}
+
+fn parse_size(text: &str) -> Result<u64, &'static str> {
+    parse_size::Config::new()
+        .with_binary()
+        .parse_size(text)
+        .map_err(|_| "expected a size, such as 512M or 8G")
+}
+
+/// The shared options, put to work.
+pub struct Context {
+    pub json: bool,
+    pub engine: Engine,
+    #[expect(dead_code)]
+    pub seed: u64,
+    pub budget: Budget,
+}
+
+impl Context {
+    pub fn new(shared: Shared) -> Self {
+        let mut budget = Budget::default();
+        if let Some(threads) = shared.threads {
+            budget = budget.with_threads(threads.into());
+        }
+        if let Some(timeout) = shared.timeout {
+            budget = budget.with_timeout(timeout);
+        }
+        if let Some(bytes) = shared.memory {
+            budget = budget.with_memory(bytes);
+        }
+        let engine = match shared.engine {
+            EngineName::Auto => Engine::Auto,
+            EngineName::Explicit => Engine::Explicit,
+        };
+        Self { json: shared.json, engine, seed: shared.seed, budget }
+    }
+
+    /// Does long work with a progress line. Ctrl-C ends it with what is known; a second one ends the program.
+    pub fn work<T>(&self, work: impl FnOnce(&Budget) -> T) -> T {
+        let (budget, mut was_asked) = (self.budget.clone(), false);
+        let interrupt = move || {
+            if std::mem::replace(&mut was_asked, true) {
+                std::process::exit(Status::Unknown.code().into());
+            }
+            budget.cancel();
+        };
+        // This fails only if a handler is there already.
+        ctrlc::set_handler(interrupt).ok();
+        crate::progress::while_showing(&self.budget, || work(&self.budget))
+    }
+}
+
+/// The model, and how to read it.
+#[derive(clap::Args)]
+pub struct ModelFile {
+    /// The net, in any format that netfold reads
+    #[arg(value_name = "MODEL")]
+    pub path: PathBuf,
+    /// The model's format [default: told by content and extension]
+    #[arg(long, value_name = "NAME", help_heading = "Reading the model", ignore_case = true)]
+    #[arg(value_parser = PossibleValuesParser::new(Format::names()).try_map(|name| name.parse::<Format>()))]
+    format: Option<Format>,
+    /// Which net to take from a file that holds several
+    #[arg(long, value_name = "NAME", help_heading = "Reading the model")]
+    net: Option<String>,
+    /// Take PIPE's inhibitor arcs for read arcs, as Cunf does
+    #[arg(long, help_heading = "Reading the model")]
+    inhibitors_as_reads: bool,
+    /// Drop intervals, delays and rates, and keep priorities
+    #[arg(long, help_heading = "Reading the model")]
+    untimed: bool,
+}
+
+impl ModelFile {
+    /// Loads the model, and prints its warnings.
+    pub fn load(&self, context: &Context) -> Result<Model, Error> {
+        let read = ReadOptions {
+            format: self.format,
+            net: self.net.clone(),
+            inhibitors_as_reads: self.inhibitors_as_reads,
+        };
+        let options = LoadOptions { read, untimed: self.untimed };
+        let model = context.work(|budget| Model::load(&self.path, &options, budget))?;
+        model.warnings().iter().for_each(terminal::report);
+        Ok(model)
+    }
+}

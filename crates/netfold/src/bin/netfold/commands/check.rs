@@ -1,0 +1,134 @@
+//! `netfold check`.
+
+use std::path::PathBuf;
+
+use netfold::{Answer, CheckOptions, Checked, Error, Model, NamedTrace, Outcome, PropertySource};
+use serde_json::{Value, json};
+
+use crate::arguments::{Context, ModelFile};
+use crate::terminal::{self, BAD, FAINT, GOOD, STRONG, UNSURE, listed, plain};
+use crate::{Status, traces};
+
+const INDENT: &str = "         ";
+
+#[derive(clap::Args)]
+pub struct Check {
+    #[command(flatten)]
+    model: ModelFile,
+    /// Such as 'AG (a + b <= 1)', 'EF deadlock' or 'bound(p)' [default: deadlock, boundedness, dead transitions]
+    #[arg(value_name = "PROPERTY", help_heading = None)]
+    formulas: Vec<String>,
+    /// Read properties from a file: text, or the contest's XML
+    #[arg(long, value_name = "FILE", help_heading = None)]
+    properties: Vec<PathBuf>,
+    /// A formula of fluent LTL, over the names of transitions
+    #[arg(long, value_name = "FORMULA", help_heading = None)]
+    fltl: Vec<String>,
+    /// Save the runs that show the answers, for `replay`
+    #[arg(long, value_name = "FILE", help_heading = None)]
+    trace: Option<PathBuf>,
+}
+
+impl Check {
+    pub fn run(self, context: &Context) -> Result<Status, Error> {
+        let model = self.model.load(context)?;
+        let sources: Vec<_> = (self.formulas.into_iter().map(PropertySource::Text))
+            .chain(self.properties.into_iter().map(PropertySource::File))
+            .chain(self.fltl.into_iter().map(PropertySource::Fluent))
+            .collect();
+        let properties = model.properties(&sources)?;
+        let options = CheckOptions { engine: context.engine };
+        let report = context.work(|budget| netfold::check(&model, &properties, &options, budget))?;
+        if context.json {
+            let results: Value = report.results.iter().map(|checked| result_json(&model, checked)).collect();
+            terminal::print_json(&json!({ "results": results }));
+        } else {
+            report.results.iter().for_each(|checked| terminal::print(result_text(&model, checked)));
+        }
+        if let Some(path) = self.trace {
+            save_traces(&model, &report.results, &path)?;
+        }
+        Ok(report.results.iter().map(|checked| status(&checked.answer)).max().unwrap_or(Status::Holds))
+    }
+}
+
+fn status(answer: &Answer) -> Status {
+    match answer.outcome {
+        Outcome::Verdict(false) => Status::False,
+        Outcome::Unknown(_) => Status::Unknown,
+        Outcome::Verdict(true) | Outcome::Bound(_) => Status::Holds,
+    }
+}
+
+fn save_traces(model: &Model, results: &[Checked], path: &std::path::Path) -> Result<(), Error> {
+    let named = |checked: &Checked| {
+        Some(NamedTrace { name: checked.stated.property.name.clone(), trace: checked.answer.trace.clone()? })
+    };
+    let traces: Vec<_> = results.iter().filter_map(named).collect();
+    if traces.is_empty() {
+        terminal::report(
+            &netfold::Diagnostic::new(format!("no answer has a run to save in {}", path.display())).warning(),
+        );
+        return Ok(());
+    }
+    model.save_traces(path, &traces)
+}
+
+/// The limit and the engine's reason, in one clause.
+fn reason(answer: &Answer) -> Option<String> {
+    let limit = if let Outcome::Unknown(limit) = &answer.outcome { Some(limit.to_string()) } else { None };
+    limit.into_iter().chain(answer.reason.clone()).reduce(|limit, reason| format!("{limit}; {reason}"))
+}
+
+/// The names of the places and of the transitions that an answer is about.
+fn subjects<'a>(model: &'a Model, answer: &Answer) -> [(&'static str, Vec<&'a str>); 2] {
+    let mut subjects = [("places", Vec::new()), ("transitions", Vec::new())];
+    if !answer.places.is_empty() || !answer.transitions.is_empty() {
+        let directory = model.directory();
+        subjects[0].1.extend(answer.places.iter().map(|&place| directory.show_place(place)));
+        subjects[1]
+            .1
+            .extend(answer.transitions.iter().map(|&transition| directory.show_transition(transition)));
+    }
+    subjects
+}
+
+pub fn result_text(model: &Model, Checked { stated, answer }: &Checked) -> String {
+    let (style, word) = match &answer.outcome {
+        Outcome::Verdict(true) => (GOOD, "true".to_owned()),
+        Outcome::Verdict(false) => (BAD, "false".to_owned()),
+        Outcome::Bound(bound) => (STRONG, bound.to_string()),
+        Outcome::Unknown(_) => (UNSURE, "unknown".to_owned()),
+    };
+    let reason =
+        reason(answer).map(|reason| format!("  {FAINT}({}){FAINT:#}", plain(&reason))).unwrap_or_default();
+    let mut lines = vec![format!("{style}{word:<8}{style:#} {}{reason}", plain(&stated.property.name))];
+    lines.extend(stated.meaning.iter().map(|meaning| format!("{INDENT}that is: {}", plain(meaning))));
+    for (kind, names) in subjects(model, answer).into_iter().filter(|(_, names)| !names.is_empty()) {
+        lines.push(format!("{INDENT}{kind}: {}", listed(names.iter(), 24)));
+    }
+    lines.extend(
+        answer
+            .trace
+            .iter()
+            .map(|trace| traces::text(&traces::told(model, trace), INDENT, traces::BRIEF_STEPS)),
+    );
+    lines.join("\n")
+}
+
+pub fn result_json(model: &Model, Checked { stated, answer }: &Checked) -> Value {
+    let mut keys = serde_json::Map::new();
+    keys.insert("property".into(), json!(stated.property.name));
+    keys.extend(stated.meaning.iter().map(|meaning| ("formula".into(), json!(meaning))));
+    keys.extend([match &answer.outcome {
+        Outcome::Verdict(verdict) => ("verdict".into(), json!(verdict.to_string())),
+        Outcome::Bound(bound) => ("value".into(), traces::number_or_text(&bound.to_string())),
+        Outcome::Unknown(_) => ("verdict".into(), json!("unknown")),
+    }]);
+    keys.insert("engine".into(), json!(answer.engine));
+    keys.extend(reason(answer).map(|reason| ("reason".into(), json!(reason))));
+    let subjects = subjects(model, answer).into_iter().filter(|(_, names)| !names.is_empty());
+    keys.extend(subjects.map(|(kind, names)| (kind.into(), json!(names))));
+    keys.extend(answer.trace.iter().flat_map(|trace| traces::json(&traces::told(model, trace))));
+    keys.into()
+}

@@ -1,0 +1,34 @@
+//! One module for each command: its options, and how its results are printed.
+
+mod check;
+mod mcc;
+mod replay;
+mod states;
+
+use netfold::Error;
+
+use crate::Status;
+use crate::arguments::Context;
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Decide properties, and show why
+    Check(check::Check),
+    /// Count the state space, or write its graph
+    States(states::States),
+    /// Check a trace against the model, and show it step by step
+    Replay(replay::Replay),
+    /// Run an examination of the Model Checking Contest
+    Mcc(mcc::Mcc),
+}
+
+impl Command {
+    pub fn run(self, context: &Context) -> Result<Status, Error> {
+        match self {
+            Self::Check(command) => command.run(context),
+            Self::States(command) => command.run(context),
+            Self::Replay(command) => command.run(context),
+            Self::Mcc(command) => command.run(context),
+        }
+    }
+}

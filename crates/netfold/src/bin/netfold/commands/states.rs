@@ -1,0 +1,79 @@
+//! `netfold states`.
+
+use std::path::PathBuf;
+
+use netfold::{Diagnostic, Error, Model, StateSpace, StatesOptions};
+use serde_json::{Value, json};
+
+use crate::arguments::{Context, ModelFile};
+use crate::terminal::{self, STRONG, UNSURE, counted, plain};
+use crate::{Status, traces};
+
+#[derive(clap::Args)]
+pub struct States {
+    #[command(flatten)]
+    model: ModelFile,
+    /// Write the graph: .aut (Aldebaran) or .dot
+    #[arg(short, long, value_name = "FILE", help_heading = None)]
+    output: Option<PathBuf>,
+}
+
+impl States {
+    pub fn run(self, context: &Context) -> Result<Status, Error> {
+        let model = self.model.load(context)?;
+        let options =
+            StatesOptions { engine: context.engine, output: self.output, ..StatesOptions::default() };
+        let space = context.work(|budget| netfold::states(&model, &options, budget))?;
+        if context.json {
+            terminal::print_json(&space_json(&model, &space));
+        } else {
+            terminal::print(space_text(&model, &space));
+        }
+        if let Some(path) = options.output.filter(|_| !space.is_complete()) {
+            let message = format!("{} was not written: the graph is not complete", path.display());
+            terminal::report(&Diagnostic::new(message).warning());
+        }
+        Ok(if space.limit.is_some() { Status::Unknown } else { Status::Holds })
+    }
+}
+
+fn space_text(model: &Model, space: &StateSpace) -> String {
+    let size = format!(
+        "{}, {}",
+        counted(model.place_count(), "place"),
+        counted(model.transition_count(), "transition")
+    );
+    let counts = [(&space.states, "state"), (&space.edges, "edge"), (&space.dead_states, "dead state")];
+    let counts = counts.map(|(count, noun)| counted(count, noun)).join(", ");
+    match (&space.pump, &space.limit) {
+        (Some(pump), _) => {
+            let run = traces::text(&traces::told(model, pump), "  ", traces::BRIEF_STEPS);
+            format!("{size}\n{STRONG}unbounded{STRONG:#}: there are infinitely many states\n{run}")
+        }
+        (None, Some(limit)) => {
+            format!("{size}\n{UNSURE}incomplete{UNSURE:#}: {}\nso far: {counts}", plain(&limit.to_string()))
+        }
+        (None, None) => format!("{size}\n{STRONG}{counts}{STRONG:#}"),
+    }
+}
+
+fn space_json(model: &Model, space: &StateSpace) -> Value {
+    let mut keys = json!({
+        "places": model.place_count(),
+        "transitions": model.transition_count(),
+        "states": space.states.to_string(),
+        "edges": space.edges.to_string(),
+        "dead_states": space.dead_states.to_string(),
+        "complete": space.limit.is_none(),
+        "engine": space.engine,
+    });
+    if let Some(limit) = &space.limit {
+        keys["reason"] = json!(limit.to_string());
+    }
+    if let Some(pump) = &space.pump {
+        (keys["states"], keys["edges"], keys["dead_states"]) =
+            (json!("unbounded"), json!("inf"), Value::Null);
+        traces::json(&traces::told(model, pump)).into_iter().for_each(|(key, value)| keys[key] = value);
+    }
+    keys
+}

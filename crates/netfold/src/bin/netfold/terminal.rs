@@ -1,0 +1,75 @@
+//! Writing results to standard output, and messages to standard error.
+
+use std::borrow::Cow;
+use std::fmt::Display;
+use std::io::{ErrorKind, Write};
+
+use anstyle::{AnsiColor, Style};
+use netfold::{Diagnostic, Error};
+
+use crate::Status;
+
+pub const GOOD: Style = AnsiColor::Green.on_default().bold();
+pub const BAD: Style = AnsiColor::Red.on_default().bold();
+pub const UNSURE: Style = AnsiColor::Yellow.on_default().bold();
+pub const STRONG: Style = Style::new().bold();
+pub const FAINT: Style = Style::new().dimmed();
+
+/// Prints a line. Styles are dropped where the output is no terminal.
+pub fn print(text: impl Display) {
+    let mut out = anstream::stdout().lock();
+    match out.write_all(format!("{text}\n").as_bytes()).and_then(|()| out.flush()) {
+        // A reader that has seen enough, such as `head`, changes no verdict.
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => {
+            report(&Diagnostic::new(format!("cannot write the results: {error}")));
+            std::process::exit(Status::BadInput.code().into());
+        }
+        _ => {}
+    }
+}
+
+pub fn print_json(value: &serde_json::Value) {
+    print(format_args!("{value:#}"));
+}
+
+pub fn report(diagnostic: &Diagnostic) {
+    // There is nowhere left to report a failure of standard error.
+    writeln!(anstream::stderr(), "{}", diagnostic.render(true)).ok();
+}
+
+pub fn report_error(error: &Error) {
+    match error {
+        Error::Input(error) => error.0.iter().for_each(report),
+        Error::Limit(limit) => {
+            drop(writeln!(anstream::stderr(), "{UNSURE}unknown{UNSURE:#}: {}", plain(&limit.to_string())))
+        }
+    }
+}
+
+/// A user's text with its control characters spelt out, so that it cannot steer the terminal.
+pub fn plain(text: &str) -> Cow<'_, str> {
+    if !text.contains(char::is_control) {
+        return text.into();
+    }
+    text.chars().map(|c| if c.is_control() { c.escape_default().to_string() } else { c.into() }).collect()
+}
+
+/// A number with its thousands separated.
+pub fn grouped(count: impl Display) -> String {
+    let digits = count.to_string();
+    let groups: Vec<_> = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect();
+    groups.join(",")
+}
+
+/// A count with its noun, whose plural takes an `s`.
+pub fn counted(count: impl Display, noun: &str) -> String {
+    let count = grouped(count);
+    format!("{count} {noun}{}", if count == "1" { "" } else { "s" })
+}
+
+/// The first `most` items, and how many follow.
+pub fn listed<S: AsRef<str>>(items: impl ExactSizeIterator<Item = S>, most: usize) -> String {
+    let more = items.len().saturating_sub(most);
+    let shown: Vec<_> = items.take(most).map(|item| plain(item.as_ref()).into_owned()).collect();
+    shown.join(", ") + &if more > 0 { format!(" and {} more", grouped(more)) } else { String::new() }
+}

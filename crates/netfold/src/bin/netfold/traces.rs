@@ -1,0 +1,106 @@
+//! Showing a run, as text and as JSON.
+
+use netfold::{Ending, Model, Story, StoryStep, Trace};
+use serde_json::{Map, Value, json};
+
+use crate::terminal::{FAINT, STRONG, listed, plain};
+
+/// A result shows a longer run without its middle.
+pub const BRIEF_STEPS: usize = 60;
+const BRIEF_PLACES: usize = 24;
+
+/// The story of a trace that the library has replayed already.
+pub fn told(model: &Model, trace: &Trace) -> Story {
+    model.story(trace).expect("the library replays a trace before it gives it out")
+}
+
+/// The steps with their changes, at most `most` of them, and then how the run ends.
+pub fn text(story: &Story, indent: &str, most: usize) -> String {
+    let count = story.steps.len();
+    let hidden = if count > most { most / 2..count - most / 2 } else { 0..0 };
+    let shown = || story.steps.iter().enumerate().filter(|(index, _)| !hidden.contains(index));
+    let name_width = shown().map(|(_, step)| step.label().chars().count()).max().unwrap_or(0).min(40);
+    let number_width = count.to_string().len();
+    let mut lines = Vec::new();
+    for (index, step) in shown() {
+        if !hidden.is_empty() && index == hidden.end {
+            lines.push(format!("{FAINT}… {} more steps; --trace FILE saves them all{FAINT:#}", hidden.len()));
+        }
+        if matches!(story.ending, Ending::Loop(from) | Ending::Pump(from) if from == index) {
+            lines.push("and then, for ever:".to_owned());
+        }
+        let time = step.time.map(|time| format!("at {time}  ")).unwrap_or_default();
+        let changes = step
+            .changes
+            .iter()
+            .map(|change| format!("{} {} → {}", change.place, change.before, change.after));
+        lines.push(format!(
+            "{FAINT}{:>number_width$}.{FAINT:#} {STRONG}{:<name_width$}{STRONG:#}  {time}{}",
+            index + 1,
+            plain(&step.label()),
+            listed(changes, most.max(BRIEF_PLACES)),
+        ));
+    }
+    let last = marking(&story.last, if most == usize::MAX { most } else { BRIEF_PLACES });
+    lines.push(match story.ending {
+        Ending::Stop if count == 0 => format!("in the initial marking: {last}"),
+        Ending::Dead if count == 0 => format!("the initial marking is dead: {last}"),
+        Ending::Stop => format!("reaches: {last}"),
+        Ending::Dead => format!("reaches a dead marking: {last}"),
+        Ending::Loop(from) => format!("returns to the marking before step {}: {last}", from + 1),
+        Ending::Pump(from) => {
+            format!(
+                "each round from step {} adds tokens to {}",
+                from + 1,
+                listed(story.growing.iter(), BRIEF_PLACES)
+            )
+        }
+    });
+    lines.iter().map(|line| format!("{indent}{}", line.trim_end())).collect::<Vec<_>>().join("\n")
+}
+
+pub fn marking(places: &[(String, String)], most: usize) -> String {
+    if places.is_empty() {
+        return "no tokens".to_owned();
+    }
+    listed(places.iter().map(|(place, tokens)| format!("{place} = {tokens}")), most)
+}
+
+/// The keys `trace`, `marking`, and one of `dead`, `loop_from` and `pump_from` where it applies.
+pub fn json(story: &Story) -> Map<String, Value> {
+    let mut keys = Map::new();
+    keys.insert("trace".into(), story.steps.iter().map(step_json).collect());
+    keys.extend(match story.ending {
+        Ending::Stop => None,
+        Ending::Dead => Some(("dead".into(), json!(true))),
+        Ending::Loop(from) => Some(("loop_from".into(), json!(from))),
+        Ending::Pump(from) => Some(("pump_from".into(), json!(from))),
+    });
+    keys.insert(
+        "marking".into(),
+        story.last.iter().map(|(place, tokens)| (place, number_or_text(tokens))).collect(),
+    );
+    keys
+}
+
+fn step_json(step: &StoryStep) -> Value {
+    let mut keys = json!({ "transition": step.transition });
+    if !step.binding.is_empty() {
+        keys["binding"] = step.binding.iter().map(|(variable, value)| (variable, value.as_str())).collect();
+    }
+    if let Some(time) = step.time {
+        keys["time"] = json!(time);
+    }
+    let changes =
+        step.changes.iter().map(|c| (&c.place, json!([number_or_text(&c.before), number_or_text(&c.after)])));
+    keys["changes"] = changes.collect();
+    keys
+}
+
+/// An integer that every JSON reader holds exactly as a number, and anything else as a string.
+pub fn number_or_text(text: &str) -> Value {
+    text.parse::<i64>()
+        .ok()
+        .filter(|number| number.unsigned_abs() <= 1 << 53)
+        .map_or_else(|| text.into(), Value::from)
+}

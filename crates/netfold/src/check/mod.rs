@@ -1,0 +1,132 @@
+//! Deciding properties: each goes to an engine that suits it, and each witness is replayed on the way back.
+
+mod evidence;
+pub(crate) mod explicit;
+
+use std::sync::Mutex;
+
+use netfold_languages::property::Stated;
+use netfold_model::{Answer, Budget, Limit, Outcome, Query};
+
+use crate::model::with_semantics;
+use crate::{Error, Model};
+
+/// Which technique answers.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Engine {
+    /// Whatever suits the model and the question.
+    #[default]
+    Auto,
+    /// Markings are visited one by one.
+    Explicit,
+}
+
+/// How [`check`] works.
+#[derive(Clone, Debug, Default)]
+pub struct CheckOptions {
+    /// The technique.
+    pub engine: Engine,
+}
+
+/// A property with its answer.
+#[derive(Clone, Debug)]
+pub struct Checked {
+    /// What was asked.
+    pub stated: Stated,
+    /// What was found.
+    pub answer: Answer,
+}
+
+/// The outcome of [`check`].
+#[derive(Clone, Debug, Default)]
+pub struct Report {
+    /// One for each property, in order.
+    pub results: Vec<Checked>,
+}
+
+/// Decides properties of a model. With none given, it decides [`Model::standard_properties`], and does not
+/// search an unbounded net until the budget ends.
+pub fn check(
+    model: &Model,
+    properties: &[Stated],
+    options: &CheckOptions,
+    budget: &Budget,
+) -> Result<Report, Error> {
+    check_streaming(model, properties, options, budget, &|_, _| ())
+}
+
+/// Like [`check`], and also passes on each answer as soon as it is known, from any thread.
+pub fn check_streaming(
+    model: &Model,
+    properties: &[Stated],
+    options: &CheckOptions,
+    budget: &Budget,
+    on_answer: &(dyn Fn(&Stated, &Answer) + Sync),
+) -> Result<Report, Error> {
+    let is_standard = properties.is_empty();
+    let properties = if is_standard { &model.standard_properties() } else { properties };
+    let job = Job {
+        model,
+        properties,
+        budget,
+        is_standard,
+        on_answer,
+        answers: Mutex::new(vec![None; properties.len()]),
+    };
+    model.require_untimed()?;
+    match options.engine {
+        Engine::Auto | Engine::Explicit => explicit::answer_reachability(&job),
+    }
+    for (index, _) in job.open(|_| true) {
+        job.answer(
+            index,
+            Answer::new(
+                "none",
+                Outcome::Unknown(Limit::Other("the engine does not decide this kind of property".into())),
+            ),
+        );
+    }
+    let answers = job.answers.into_inner().expect(POISONED).into_iter().flatten();
+    let results =
+        properties.iter().zip(answers).map(|(stated, answer)| Checked { stated: stated.clone(), answer });
+    Ok(Report { results: results.collect() })
+}
+
+const POISONED: &str = "an engine's thread panicked";
+
+/// One call of [`check`], as the engines see it.
+pub(crate) struct Job<'a> {
+    pub model: &'a Model,
+    pub properties: &'a [Stated],
+    pub budget: &'a Budget,
+    /// Whether the user asked for nothing in particular.
+    pub is_standard: bool,
+    on_answer: &'a (dyn Fn(&Stated, &Answer) + Sync),
+    answers: Mutex<Vec<Option<Answer>>>,
+}
+
+impl Job<'_> {
+    /// The unanswered queries that pass a test, with their positions.
+    pub fn open(&self, wanted: impl Fn(&Query) -> bool) -> Vec<(usize, Query)> {
+        let answers = self.answers.lock().expect(POISONED);
+        let queries = self.properties.iter().map(|stated| &stated.property.query).enumerate();
+        queries
+            .filter(|&(index, query)| answers[index].is_none() && wanted(query))
+            .map(|(i, q)| (i, q.clone()))
+            .collect()
+    }
+
+    /// Records the final answer to a query, once its evidence has passed the reference semantics.
+    pub fn answer(&self, index: usize, mut answer: Answer) {
+        let stated = &self.properties[index];
+        if let Err(flaw) =
+            with_semantics!(self.model, net => evidence::confirm(net, &stated.property.query, &mut answer))
+        {
+            let limit =
+                Limit::Other(format!("a fault in netfold: the engine's witness fails its replay ({flaw})"));
+            answer = Answer::new(answer.engine, Outcome::Unknown(limit));
+        }
+        (self.on_answer)(stated, &answer);
+        self.answers.lock().expect(POISONED)[index] = Some(answer);
+    }
+}

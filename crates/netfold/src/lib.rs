@@ -1,0 +1,39 @@
+//! netfold as a library: load a model, ask, and get answers whose evidence was checked.
+//!
+//! ```
+//! use netfold::{Budget, CheckOptions, LoadOptions, Model, Outcome, PropertySource, check};
+//!
+//! let net = "pl fuel (2)\ntr burn fuel -> ash";
+//! let model = Model::read("stove.net", net.into(), &LoadOptions::default())?;
+//! let asked = model.properties(&[PropertySource::Text("AG !deadlock".into())])?;
+//! let report = check(&model, &asked, &CheckOptions::default(), &Budget::default())?;
+//! let answer = &report.results[0].answer;
+//! assert_eq!(answer.outcome, Outcome::Verdict(false));
+//! assert_eq!(answer.trace.as_ref().map(|trace| trace.steps.len()), Some(2));
+//! # Ok::<(), netfold::Error>(())
+//! ```
+
+mod check;
+mod error;
+mod graph_file;
+mod load;
+mod mcc;
+mod model;
+mod properties;
+mod states;
+mod story;
+
+pub use check::{CheckOptions, Checked, Engine, Report, check, check_streaming};
+pub use error::Error;
+pub use load::LoadOptions;
+pub use mcc::{Examination, examine};
+pub use model::Model;
+pub use netfold_formats::{Format, ReadOptions, write_atomically};
+pub use netfold_languages::property::Stated;
+pub use netfold_model::{
+    Answer, Budget, Diagnostic, Ending, Extent, Formula, Global, InputError, Limit, Linear, Net, NetBuilder,
+    Outcome, PlaceId, Progress, Property, Query, ReplayError, Source, Step, Trace, TransitionId, net,
+};
+pub use properties::PropertySource;
+pub use states::{Count, StateSpace, StatesOptions, states};
+pub use story::{Change, NamedTrace, Story, StoryStep};

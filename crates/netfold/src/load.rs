@@ -1,0 +1,61 @@
+//! From a file to a [`Model`].
+
+use std::path::Path;
+
+use netfold_formats::{Contents, ReadOptions};
+use netfold_model::{Budget, Source};
+
+use crate::{Error, Model};
+
+/// How a model is read.
+#[derive(Clone, Debug, Default)]
+pub struct LoadOptions {
+    /// The format, and the choices that a file leaves open.
+    pub read: ReadOptions,
+    /// Drops intervals, delays and rates, and keeps priorities.
+    pub untimed: bool,
+}
+
+impl Model {
+    /// Reads a model from a file, in any format.
+    pub fn load(path: impl AsRef<Path>, options: &LoadOptions, budget: &Budget) -> Result<Self, Error> {
+        let path = path.as_ref();
+        let size = std::fs::metadata(path).map_or(0, |file| file.len());
+        // Asking for the machine's memory takes longer than reading a small file.
+        if size > 1 << 20 {
+            budget.admit(usize::try_from(size).unwrap_or(usize::MAX).saturating_mul(2))?;
+        }
+        Self::read(&path.to_string_lossy(), read_file(path)?, options)
+    }
+
+    /// Reads a model from the bytes of a file. `name` is its path, for its extension and for messages.
+    pub fn read(name: &str, bytes: Vec<u8>, options: &LoadOptions) -> Result<Self, Error> {
+        let reading = netfold_formats::read(name, bytes, &options.read)?;
+        let mut model = match reading.contents {
+            Contents::Net(mut net) => {
+                if options.untimed {
+                    net.drop_time();
+                }
+                Self::from(net)
+            }
+            Contents::Symmetric(source) => {
+                let (net, warnings) = netfold_formats::symmetric::read(&source, &options.read)?;
+                Self { warnings, ..net.into() }
+            }
+            Contents::Maria(source) => {
+                return Err(source.error(0..0, "this file holds a high-level net").into());
+            }
+        };
+        model.warnings.extend(reading.warnings);
+        Ok(model)
+    }
+}
+
+fn read_file(path: &Path) -> Result<Vec<u8>, Error> {
+    std::fs::read(path).map_err(|error| Error::file("read", path, error))
+}
+
+/// The text of a file, which may be XML with an encoding of its own.
+pub(crate) fn read_source(path: &Path) -> Result<Source, Error> {
+    Ok(netfold_formats::xml::decode(&path.to_string_lossy(), read_file(path)?)?)
+}

@@ -1,0 +1,112 @@
+//! A model of any kind, as the library hands it out.
+
+use std::sync::Arc;
+
+use netfold_kernel::System;
+use netfold_model::typed::TypedNet;
+use netfold_model::{Budget, Diagnostic, Directory, Limit, Net, Semantics};
+
+use crate::Error;
+
+/// A place/transition net or a typed net, whatever it was written in.
+#[derive(Clone, Debug)]
+pub struct Model {
+    pub(crate) kind: Kind,
+    pub(crate) warnings: Vec<Diagnostic>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Kind {
+    Net(Arc<Net>),
+    Typed(Arc<TypedNet>),
+}
+
+/// Evaluates `$body` with `$net` bound to the model's [`Semantics`], whichever kind it is.
+macro_rules! with_semantics {
+    ($model:expr, $net:ident => $body:expr) => {
+        match &$model.kind {
+            $crate::model::Kind::Net(net) => {
+                let $net = &**net;
+                $body
+            }
+            $crate::model::Kind::Typed(net) => {
+                let $net = &**net;
+                $body
+            }
+        }
+    };
+}
+pub(crate) use with_semantics;
+
+impl From<Net> for Model {
+    fn from(net: Net) -> Self {
+        Self { kind: Kind::Net(Arc::new(net)), warnings: Vec::new() }
+    }
+}
+
+impl From<TypedNet> for Model {
+    fn from(net: TypedNet) -> Self {
+        Self { kind: Kind::Typed(Arc::new(net)), warnings: Vec::new() }
+    }
+}
+
+impl Model {
+    /// The name that the file gives, which may be empty.
+    pub fn name(&self) -> &str {
+        with_semantics!(self, net => &net.name)
+    }
+
+    /// The number of places.
+    pub fn place_count(&self) -> usize {
+        with_semantics!(self, net => net.place_count())
+    }
+
+    /// The number of transitions.
+    pub fn transition_count(&self) -> usize {
+        with_semantics!(self, net => net.transition_count())
+    }
+
+    /// The net, if it is a place/transition net.
+    pub fn as_net(&self) -> Option<&Net> {
+        match &self.kind {
+            Kind::Net(net) => Some(net),
+            Kind::Typed(_) => None,
+        }
+    }
+
+    /// The names of the places and transitions, in both directions.
+    pub fn directory(&self) -> Directory<'_> {
+        with_semantics!(self, net => Directory::new(net))
+    }
+
+    /// What the reader had to say about a file that it accepted.
+    pub fn warnings(&self) -> &[Diagnostic] {
+        &self.warnings
+    }
+
+    /// Refuses a model whose time constraints can forbid runs, on behalf of a technique that ignores time.
+    pub(crate) fn require_untimed(&self) -> Result<(), Error> {
+        let is_restricted = match &self.kind {
+            Kind::Net(net) => net.time_restricts_runs(),
+            Kind::Typed(net) => net.transitions.iter().any(|transition| transition.timing.restricts_runs()),
+        };
+        if !is_restricted {
+            return Ok(());
+        }
+        let which =
+            self.as_net().and_then(|net| net.unfollowed_time.as_ref()).map(|what| format!(" ({what})"));
+        let message = format!(
+            "the model's time constraints{} can forbid runs, and this analysis does not follow them",
+            which.unwrap_or_default()
+        );
+        Err(Diagnostic::new(message).help("`--untimed` analyses the net without its time constraints").into())
+    }
+
+    /// The packed successor function of the model, which ignores time.
+    pub(crate) fn system(&self, budget: &Budget) -> Result<Arc<dyn System>, Limit> {
+        match &self.kind {
+            Kind::Net(net) => netfold_kernel::net_system(net, budget),
+            Kind::Typed(net) => netfold_kernel::typed_system(net.clone()),
+        }
+    }
+}

@@ -1,0 +1,79 @@
+//! Where the questions about a model come from.
+
+use std::path::PathBuf;
+
+use netfold_formats::xml;
+use netfold_languages::property::{Counts, Reader, Stated};
+use netfold_model::{Atom, Formula, Global, InputError, Property, Query, Source};
+
+use crate::load::read_source;
+use crate::model::with_semantics;
+use crate::{Error, Model};
+
+/// One or more properties, as a user gives them.
+#[derive(Clone, Debug)]
+pub enum PropertySource {
+    /// A formula or a pattern.
+    Text(String),
+    /// A formula or a pattern of fluent LTL.
+    Fluent(String),
+    /// A property file: text, or the contest's XML.
+    File(PathBuf),
+}
+
+impl Model {
+    /// Reads properties of this model, in order, and reports every one that is wrong.
+    pub fn properties(&self, sources: &[PropertySource]) -> Result<Vec<Stated>, Error> {
+        let directory = self.directory();
+        with_semantics!(self, net => {
+            let dialect = Counts::new(net, &directory);
+            read_all(sources, &mut Reader::new(&directory, &dialect), &directory)
+        })
+    }
+
+    /// What a plain `check` asks: no deadlock, boundedness, and no dead transitions.
+    pub fn standard_properties(&self) -> Vec<Stated> {
+        vec![
+            stated("no deadlock", Query::Invariant(!Formula::Atom(Atom::Deadlock))),
+            stated("bounded", Query::Global(Global::Bounded)),
+            stated("no dead transitions", Query::Global(Global::QuasiLive)),
+        ]
+    }
+}
+
+pub(crate) fn stated(name: &str, query: Query) -> Stated {
+    Stated { property: Property { name: name.to_owned(), query }, meaning: None }
+}
+
+fn read_all(
+    sources: &[PropertySource],
+    reader: &mut Reader<'_>,
+    directory: &netfold_model::Directory<'_>,
+) -> Result<Vec<Stated>, Error> {
+    // Files go first, so that the fluents they declare are known to the other sources.
+    let mut order: Vec<_> = (0..sources.len()).collect();
+    order.sort_by_key(|&at| !matches!(sources[at], PropertySource::File(_)));
+    let (mut properties, mut errors) = (vec![Vec::new(); sources.len()], Vec::new());
+    for at in order {
+        let argument = |text: &str| Source::new(format!("<property {}>", at + 1), text);
+        let read: Result<_, InputError> = match &sources[at] {
+            PropertySource::Text(text) => {
+                reader.property(&argument(text)).map(|one| vec![one]).map_err(Into::into)
+            }
+            PropertySource::Fluent(text) => {
+                reader.fluent_property(&argument(text)).map(|one| vec![one]).map_err(Into::into)
+            }
+            PropertySource::File(path) => match read_source(path)? {
+                source if xml::is_xml(&source) => netfold_formats::read_properties(&source, directory)
+                    .map(|all| all.into_iter().map(|property| Stated { property, meaning: None }).collect())
+                    .map_err(Into::into),
+                source => reader.file(&source),
+            },
+        };
+        match read {
+            Ok(read) => properties[at] = read,
+            Err(InputError(more)) => errors.extend(more),
+        }
+    }
+    if errors.is_empty() { Ok(properties.concat()) } else { Err(InputError(errors).into()) }
+}

@@ -1,0 +1,85 @@
+//! Counting the state space.
+
+use std::path::PathBuf;
+use std::sync::OnceLock;
+
+use netfold_explicit::reach::Coverage;
+use netfold_model::{Budget, Ending, Global, Limit, Query, Trace};
+
+use crate::check::explicit::{Extras, survey};
+use crate::graph_file::GraphFile;
+use crate::{Engine, Error, Model};
+
+/// A number of states or edges.
+pub type Count = u64;
+
+/// How [`states`] works.
+#[derive(Clone, Debug, Default)]
+pub struct StatesOptions {
+    /// The technique.
+    pub engine: Engine,
+    /// Whether to find the most tokens on a place and in a marking, too.
+    pub token_maxima: bool,
+    /// A file for the graph, in the format that its extension names. Only a complete graph is written.
+    pub output: Option<PathBuf>,
+}
+
+/// The size of a state space, as far as it was explored.
+#[derive(Clone, Debug)]
+pub struct StateSpace {
+    /// The engine that counted.
+    pub engine: &'static str,
+    /// The reachable markings.
+    pub states: Count,
+    /// The pairs of a marking and a step that fires in it.
+    pub edges: Count,
+    /// The markings in which nothing is enabled.
+    pub dead_states: Count,
+    /// If they were asked for: the most tokens of one value on one place, and the most in one marking.
+    pub token_maxima: Option<(u128, u128)>,
+    /// The run that proves the net unbounded, if one was found.
+    pub pump: Option<Trace>,
+    /// What cut the count short, if anything did.
+    pub limit: Option<Limit>,
+}
+
+impl StateSpace {
+    /// Whether the counts are final.
+    pub fn is_complete(&self) -> bool {
+        self.pump.is_none() && self.limit.is_none()
+    }
+}
+
+/// Counts the reachable markings and their edges, or proves that there are infinitely many.
+pub fn states(model: &Model, options: &StatesOptions, budget: &Budget) -> Result<StateSpace, Error> {
+    model.require_untimed()?;
+    let file = options.output.as_deref().map(GraphFile::create).transpose()?;
+    let bounded = OnceLock::new();
+    let extras = Extras { token_maxima: options.token_maxima, ..Extras::default() };
+    let keep = |_, answer| drop(bounded.set(answer));
+    let survey = survey(model, &[Query::Global(Global::Bounded)], extras, budget, &keep)?;
+    let tally = &survey.tally;
+    let mut space = StateSpace {
+        engine: "explicit",
+        states: survey.search.space().count(),
+        edges: tally.edges,
+        dead_states: tally.dead_states,
+        token_maxima: options.token_maxima.then_some((tally.most_on_a_place.into(), tally.most_in_a_marking)),
+        pump: bounded
+            .into_inner()
+            .and_then(|answer| answer.trace)
+            .filter(|run| matches!(run.ending, Ending::Pump(_))),
+        limit: match &survey.coverage {
+            Ok(Coverage::Complete | Coverage::Stopped) => None,
+            Ok(Coverage::Fatal) => Some(Limit::Other("the model's `fatal` ended the search".to_owned())),
+            Err(limit) => Some(limit.clone()),
+        },
+    };
+    if space.pump.is_some() {
+        space.limit = None;
+    }
+    if let Some(file) = file.filter(|_| space.is_complete()) {
+        file.write(model, &survey)?;
+    }
+    Ok(space)
+}

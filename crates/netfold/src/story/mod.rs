@@ -1,0 +1,112 @@
+//! A trace in the user's own names, with what each step changes.
+
+mod file;
+
+use netfold_model::{Directory, Ending, PlaceId, ReplayError, Semantics, Trace};
+
+pub use file::NamedTrace;
+
+use crate::Model;
+use crate::model::with_semantics;
+
+/// A trace that was replayed, ready to show.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Story {
+    /// The firings.
+    pub steps: Vec<StoryStep>,
+    /// How the run goes on.
+    pub ending: Ending,
+    /// The marked places at the start, each with what it holds.
+    pub initial: Vec<(String, String)>,
+    /// The marked places after the last step.
+    pub last: Vec<(String, String)>,
+    /// For a pump, the places that gain tokens in each round.
+    pub growing: Vec<String>,
+}
+
+/// One firing.
+#[derive(Clone, Debug, PartialEq)]
+pub struct StoryStep {
+    /// The transition's name.
+    pub transition: String,
+    /// Its variables and their values.
+    pub binding: Vec<(String, String)>,
+    /// When it fires, in a timed run.
+    pub time: Option<f64>,
+    /// The places that it changes.
+    pub changes: Vec<Change>,
+}
+
+/// What a firing does to one place.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Change {
+    /// The place's name.
+    pub place: String,
+    /// What it held.
+    pub before: String,
+    /// What it holds now.
+    pub after: String,
+}
+
+impl StoryStep {
+    /// The transition with its binding, as in `take(p = 1)`.
+    pub fn label(&self) -> String {
+        self.transition.clone() + &binding_text(&self.binding)
+    }
+}
+
+/// A binding in parentheses; nothing if it is empty.
+pub(crate) fn binding_text(binding: &[(String, String)]) -> String {
+    let pairs: Vec<_> = binding.iter().map(|(variable, value)| format!("{variable} = {value}")).collect();
+    if pairs.is_empty() { String::new() } else { format!("({})", pairs.join(", ")) }
+}
+
+impl Model {
+    /// Replays a trace by the reference semantics, and tells it.
+    pub fn story(&self, trace: &Trace) -> Result<Story, ReplayError> {
+        with_semantics!(self, net => tell(net, trace))
+    }
+}
+
+fn tell<M: Semantics>(model: &M, trace: &Trace) -> Result<Story, ReplayError> {
+    let directory = Directory::new(model);
+    let places = PlaceId::all(model.place_count());
+    let initial = model.initial();
+    let mut held: Vec<_> = places.clone().map(|place| model.show_tokens(&initial, place)).collect();
+    let (mut steps, mut pump_start, mut fired) = (Vec::new(), None, 0usize);
+    let last = trace.replay(model, |marking| {
+        if trace.ending == Ending::Pump(fired) {
+            pump_start = Some(marking.clone());
+        }
+        if let Some(index) = fired.checked_sub(1) {
+            let step = &trace.steps[index];
+            let change = |place: PlaceId| {
+                let after = model.show_tokens(marking, place);
+                let before = std::mem::replace(&mut held[place.index()], after.clone());
+                (before != after).then(|| Change {
+                    place: directory.show_place(place).to_owned(),
+                    before,
+                    after,
+                })
+            };
+            steps.push(StoryStep {
+                transition: directory.show_transition(step.transition).to_owned(),
+                binding: model.show_binding(step),
+                time: trace.times.get(index).copied(),
+                changes: model.written_places(step.transition).into_iter().filter_map(change).collect(),
+            });
+        }
+        fired += 1;
+    })?;
+    let marked = |marking| {
+        let marked = places.clone().filter(|&place| model.tokens(marking, place) > 0);
+        marked
+            .map(|place| (directory.show_place(place).to_owned(), model.show_tokens(marking, place)))
+            .collect()
+    };
+    let grows = |&place: &PlaceId| {
+        pump_start.as_ref().is_some_and(|start| model.tokens(start, place) < model.tokens(&last, place))
+    };
+    let growing = places.clone().filter(grows).map(|place| directory.show_place(place).to_owned()).collect();
+    Ok(Story { steps, ending: trace.ending, initial: marked(&initial), last: marked(&last), growing })
+}
