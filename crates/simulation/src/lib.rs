@@ -10,6 +10,6 @@ mod statistics;
 mod walker;
 
 pub use markov::{Method, Passage, Question, Solution, Values, solve};
-pub use runs::{Course, Endings, Experiment, Plan, Report, Subject, simulate};
+pub use runs::{Course, Endings, Experiment, Frame, Plan, Report, Subject, simulate};
 pub use statistics::Estimate;
 pub use walker::{Observer, Rules, Walker};

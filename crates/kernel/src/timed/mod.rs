@@ -2,11 +2,13 @@
 //!
 //! A class is a marking with the firing times that its enabled transitions may still have. The class graph has
 //! the markings and the firing sequences of the timed net. It does not keep the net's branching, and a larger
-//! marking on a path does not prove that the net is unbounded.
+//! marking on a path does not by itself prove that the net is unbounded.
 //!
 //! Unlike the paper's, a domain leaves out the transitions that may wait for any time: they constrain nothing.
 
+mod cursor;
 mod domain;
+mod markings;
 mod packing;
 mod schedule;
 #[cfg(test)]
@@ -15,23 +17,19 @@ mod tests;
 use std::sync::Arc;
 
 use netfold_model::net::{Priorities, Touch};
-use netfold_model::{Limit, MAX_TOKENS, Net, PlaceId, Tokens, TransitionId};
+use netfold_model::{Limit, MAX_TOKENS, Net, PlaceId, Semantics, Tokens, TransitionId};
 
 use crate::{Outgrown, Reading, Stepper, Successors, System, Widened};
+pub use cursor::{Cursor, find_pump};
 use domain::{Domain, Window};
+pub use markings::count_markings;
 use packing::Packing;
 pub use schedule::schedule;
 
 /// A [`System`] whose states are the classes of a net, or the reason why its time cannot be followed.
 pub fn class_system(net: &Net) -> Result<Arc<dyn System>, Limit> {
-    let rules = Rules::new(net)?;
-    let mut class =
-        Class { tokens: net.places().iter().map(|place| place.initial).collect(), ..Class::default() };
-    rules.find_enabled(&mut class);
-    let windows = class.clocked.iter().map(|t| Err(rules.windows[t.index()].expect("it has a clock")));
-    Domain::default().fire(None, &windows.collect::<Vec<_>>(), &mut class.domain);
-    let packing = Packing::new(&rules.windows, &class);
-    Ok(Arc::new(Classes { rules: Arc::new(rules), initial: class, packing }))
+    let rules = Arc::new(Rules::new(net)?);
+    Ok(Arc::new(Classes { packing: Packing::new(&rules.windows, &rules.initial), rules }))
 }
 
 /// The ticks in a unit of time, and each transition's interval in them; `None` for one that allows any time.
@@ -53,7 +51,23 @@ struct Class {
     domain: Domain,
 }
 
+impl Class {
+    fn variable(&self, transition: TransitionId) -> Option<usize> {
+        self.clocked.binary_search(&transition).ok()
+    }
+
+    /// Whether an enabled transition can fire before any other must.
+    fn may_be_first(&self, transition: TransitionId) -> bool {
+        self.variable(transition).is_none_or(|variable| self.domain.may_be_first(variable))
+    }
+
+    fn is_countable(&self) -> bool {
+        self.tokens.iter().all(|&tokens| tokens <= MAX_TOKENS)
+    }
+}
+
 struct Rules {
+    initial: Class,
     touches: Vec<Vec<Touch>>,
     /// What each transition takes before it produces; a reset takes `Tokens::MAX`.
     takings: Vec<Vec<(PlaceId, Tokens)>>,
@@ -83,7 +97,17 @@ impl Rules {
             t.inputs.iter().map(|arc| (arc.place, arc.weight)).chain(resets).collect()
         });
         let (windows, priorities) = (windows(net)?.1, net.priorities().clone());
-        Ok(Self { touches, takings: takings.collect(), testers, needless, needing, windows, priorities })
+        let (initial, takings) = (Class::default(), takings.collect());
+        let rules = Self { initial, touches, takings, testers, needless, needing, windows, priorities };
+        let mut initial = Class { tokens: net.initial(), ..Class::default() };
+        rules.find_enabled(&mut initial);
+        let origins: Vec<_> = initial.clocked.iter().map(|&t| Err(rules.window(t))).collect();
+        Domain::default().fire(None, &origins, &mut initial.domain);
+        Ok(Self { initial, ..rules })
+    }
+
+    fn window(&self, clocked: TransitionId) -> Window {
+        self.windows[clocked.index()].expect("it has a clock")
     }
 
     fn enables(&self, tokens: &[Tokens], t: TransitionId) -> bool {
@@ -109,7 +133,6 @@ impl Rules {
 
 struct Classes {
     rules: Arc<Rules>,
-    initial: Class,
     packing: Packing,
 }
 
@@ -120,7 +143,9 @@ impl System for Classes {
 
     fn initial(&self) -> Vec<u64> {
         let mut state = vec![0; self.words()];
-        self.packing.pack(&self.initial, &mut state).expect("every packing has room for the initial class");
+        self.packing
+            .pack(&self.rules.initial, &mut state)
+            .expect("every packing has room for the initial class");
         state
     }
 
@@ -133,17 +158,13 @@ impl System for Classes {
         for state in states.chunks(self.words()) {
             stepper.visit_successors(state, |_, class| {
                 packing.make_room(class);
-                match class.tokens.iter().any(|&tokens| tokens > MAX_TOKENS) {
-                    true => Err(Limit::Other(format!("a place would hold more than {MAX_TOKENS} tokens"))),
-                    false => Ok(()),
+                match class.is_countable() {
+                    true => Ok(()),
+                    false => Err(Limit::Other(format!("a place would hold more than {MAX_TOKENS} tokens"))),
                 }
             })?;
         }
-        let system = Arc::new(Self {
-            rules: self.rules.clone(),
-            initial: self.initial.clone(),
-            packing: packing.clone(),
-        });
+        let system = Arc::new(Self { rules: self.rules.clone(), packing: packing.clone() });
         let repack = move |old: &[u64], new: &mut [u64]| {
             stepper.unpack(old);
             packing.pack(&stepper.source, new).expect("a wider packing has room for what fitted");
@@ -152,22 +173,50 @@ impl System for Classes {
     }
 }
 
-struct ClassStepper {
-    system: Arc<Classes>,
-    source: Class,
+/// The working memory of a firing, and its result.
+#[derive(Default)]
+struct Firing {
     target: Class,
-    fireable: Vec<TransitionId>,
     /// The marking between taking and producing.
     between: Vec<Tokens>,
     origins: Vec<Result<usize, Window>>,
+}
+
+impl Firing {
+    fn fire(&mut self, rules: &Rules, source: &Class, fired: TransitionId) {
+        let Self { target, between, origins } = self;
+        between.clone_from(&source.tokens);
+        for &(place, taken) in &rules.takings[fired.index()] {
+            between[place.index()] = between[place.index()].saturating_sub(taken);
+        }
+        target.tokens.clone_from(&source.tokens);
+        target.enabled.clone_from(&source.enabled);
+        for touch in rules.touches[fired.index()].iter().filter(|touch| touch.writes()) {
+            target.tokens[touch.place.index()] = touch.apply(source.tokens[touch.place.index()]);
+            target.enabled.extend(&rules.testers[touch.place.index()]);
+        }
+        rules.sift_enabled(target);
+        origins.clear();
+        origins.extend(target.clocked.iter().map(|&t| match source.variable(t) {
+            Some(variable) if t != fired && rules.enables(between, t) => Ok(variable),
+            _ => Err(rules.window(t)),
+        }));
+        source.domain.fire(source.variable(fired), origins, &mut target.domain);
+    }
+}
+
+struct ClassStepper {
+    system: Arc<Classes>,
+    source: Class,
+    firing: Firing,
+    fireable: Vec<TransitionId>,
     marked: Vec<PlaceId>,
 }
 
 impl ClassStepper {
     fn new(system: Arc<Classes>) -> Self {
-        let (source, target) = (system.initial.clone(), system.initial.clone());
-        let (fireable, between, origins, marked) = Default::default();
-        Self { system, source, target, fireable, between, origins, marked }
+        let (firing, fireable, marked) = Default::default();
+        Self { source: system.rules.initial.clone(), system, firing, fireable, marked }
     }
 
     fn unpack(&mut self, state: &[u64]) {
@@ -182,35 +231,13 @@ impl ClassStepper {
         mut visit: impl FnMut(TransitionId, &Class) -> Result<(), E>,
     ) -> Result<(), E> {
         self.unpack(state);
-        let Self { system, source, target, fireable, between, origins, .. } = self;
-        let rules = &*system.rules;
+        let Self { system, source, firing, fireable, .. } = self;
         fireable.clone_from(&source.enabled);
-        rules.priorities.retain_fireable(fireable);
-        for &fired in &*fireable {
-            let variable = source.clocked.binary_search(&fired).ok();
-            if variable.is_some_and(|variable| !source.domain.may_be_first(variable)) {
-                continue;
-            }
-            between.clone_from(&source.tokens);
-            for &(place, taken) in &rules.takings[fired.index()] {
-                between[place.index()] = between[place.index()].saturating_sub(taken);
-            }
-            target.tokens.clone_from(&source.tokens);
-            target.enabled.clone_from(&source.enabled);
-            for touch in rules.touches[fired.index()].iter().filter(|touch| touch.writes()) {
-                target.tokens[touch.place.index()] = touch.apply(source.tokens[touch.place.index()]);
-                target.enabled.extend(&rules.testers[touch.place.index()]);
-            }
-            rules.sift_enabled(target);
-            origins.clear();
-            origins.extend(target.clocked.iter().map(|&t| match source.clocked.binary_search(&t) {
-                Ok(variable) if t != fired && rules.enables(between, t) => Ok(variable),
-                _ => Err(rules.windows[t.index()].expect("it has a clock")),
-            }));
-            source.domain.fire(variable, origins, &mut target.domain);
-            visit(fired, target)?;
-        }
-        Ok(())
+        system.rules.priorities.retain_fireable(fireable);
+        fireable.iter().filter(|&&t| source.may_be_first(t)).try_for_each(|&fired| {
+            firing.fire(&system.rules, source, fired);
+            visit(fired, &firing.target)
+        })
     }
 }
 

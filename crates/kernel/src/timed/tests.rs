@@ -2,10 +2,10 @@ use std::cell::Cell;
 use std::collections::HashSet;
 
 use netfold_model::net::{ArcKind, Interval, Timing};
-use netfold_model::{Budget, Net, NetBuilder, Semantics, Tokens, Trace, TransitionId};
+use netfold_model::{Budget, Ending, Net, NetBuilder, Semantics, Tokens, Trace, TransitionId};
 use netfold_tester::{Shape, discrete_markings, for_all, intervals, timed_nets};
 
-use super::{class_system, schedule};
+use super::{Cursor, class_system, find_pump, schedule};
 use crate::{Space, StateId};
 
 /// A class: its marking, a run to it, and the transitions of its edges.
@@ -76,6 +76,29 @@ fn edges_are_the_steps_that_have_firing_times() {
             }
         }
     });
+}
+
+#[test]
+fn pumps_are_found_only_where_they_go_on() {
+    let (pumped, refused) = (Cell::new(0), Cell::new(0));
+    for_all(600, timed_nets(Shape { growing: true, ..SHAPE }, intervals(true)), |net| {
+        let (mut cursor, mut run) = (Cursor::new(&net).unwrap(), Trace::default());
+        for turn in 0..40 {
+            let allowed: Vec<_> = net.transition_ids().filter(|&t| cursor.allows(t)).collect();
+            let Some(&t) = allowed.get(turn / 3 % allowed.len().max(1)) else { break };
+            assert!(cursor.fire(t));
+            run.steps.push(t.into());
+        }
+        let Some(pump @ Trace { ending: Ending::Pump(from), .. }) = find_pump(&net, &run, None, 100_000)
+        else {
+            return refused.set(refused.get() + 1);
+        };
+        pumped.set(pumped.get() + 1);
+        let rounds = pump.steps[from..].iter().cycle().take(300);
+        let long: Trace = pump.steps.iter().chain(rounds).cloned().collect();
+        assert!(schedule(&net, &long, &Budget::default()).unwrap().is_some());
+    });
+    assert!(pumped.get() > 20 && refused.get() > 20, "{pumped:?} {refused:?}");
 }
 
 /// Transitions that each empty a marked place of their own.

@@ -1,12 +1,12 @@
 //! One run and its measures. A place's tokens are integrated over time only when they change.
 
 use fastrand::Rng;
-use netfold_kernel::prefetch;
-use netfold_model::{Budget, Ending, Limit, PlaceId, Tokens, Trace, TransitionId};
+use netfold_kernel::{IncidentKind, prefetch};
+use netfold_model::{Budget, Ending, Formula, Limit, PlaceId, Tokens, Trace, TransitionId};
 
-use super::Experiment;
 use super::player::{Halt, Player};
 use super::tally::Tally;
+use super::{Experiment, Frame};
 use crate::Observer;
 
 const STEPS_PER_POLL: u64 = 1 << 10;
@@ -35,6 +35,7 @@ struct Gauge {
 
 pub(super) struct Meter<'a> {
     experiment: &'a Experiment,
+    frame: &'a Frame,
     /// The time of the last firing, but not before the end of the warm-up.
     clock: f64,
     gauges: Vec<Gauge>,
@@ -42,7 +43,7 @@ pub(super) struct Meter<'a> {
     /// For each condition, how long it has held, and whether it holds now.
     conditions: Vec<(f64, bool)>,
     /// The tokens of the plotted places at each time of the plot that has passed.
-    samples: Vec<Tokens>,
+    samples: Vec<f64>,
     sampled: usize,
     pub steps: u64,
     now: f64,
@@ -68,12 +69,13 @@ impl Observer for Meter<'_> {
 }
 
 impl<'a> Meter<'a> {
-    pub fn new(experiment: &'a Experiment, transitions: usize) -> Self {
+    pub fn new(experiment: &'a Experiment, frame: &'a Frame) -> Self {
         Self {
+            frame,
             experiment,
             clock: 0.0,
             gauges: Vec::new(),
-            firings: vec![0; transitions],
+            firings: vec![0; frame.transitions.last().map_or(0, |last| last.end)],
             conditions: vec![(0.0, false); experiment.conditions.len()],
             samples: Vec::new(),
             sampled: 0,
@@ -117,7 +119,13 @@ impl<'a> Meter<'a> {
         let Experiment { steps, time, warmup, conditions, until, .. } = self.experiment;
         let (most_steps, horizon) = (steps.unwrap_or(u64::MAX), time.unwrap_or(f64::INFINITY));
         let (mut next_sample, mut instant_began) = (0.0, 0);
+        let flaws = Some(&self.frame.flaws).filter(|flaws| !matches!(flaws, Formula::Const(false)));
         loop {
+            if let Some(flaws) = flaws
+                && player.satisfies(flaws)?
+            {
+                return Err(Halt::Incident(IncidentKind::Rejected));
+            }
             if let Some(incident) = player.incident() {
                 return Err(Halt::Incident(incident));
             }
@@ -179,7 +187,8 @@ impl<'a> Meter<'a> {
     fn sample(&mut self, time: f64, tokens: &[Tokens]) -> f64 {
         let plan = &self.experiment.plot;
         while plan.times.get(self.sampled).is_some_and(|&next| next < time) {
-            self.samples.extend(plan.places.iter().map(|place| tokens[place.index()]));
+            let parts = plan.places.iter().map(|place| &tokens[self.frame.places[place.index()].clone()]);
+            self.samples.extend(parts.map(|part| part.iter().map(|&tokens| tokens as f64).sum::<f64>()));
             self.sampled += 1;
         }
         plan.times.get(self.sampled).copied().unwrap_or(f64::INFINITY)
@@ -188,19 +197,21 @@ impl<'a> Meter<'a> {
     /// Adds the run that has just ended in the marking `tokens`.
     pub fn record(&self, end: &End, tokens: &[Tokens], tally: &mut Tally) {
         tally.count_run(end, self.steps, self.now);
-        tally.samples.iter_mut().zip(&self.samples).for_each(|(sum, &tokens)| sum.add(tokens as f64));
+        tally.samples.iter_mut().zip(&self.samples).for_each(|(sum, &tokens)| sum.add(tokens));
 
         let span = self.clock - self.experiment.warmup;
         if span > 0.0 {
             tally.measured += 1;
-            for ((sum, gauge), &tokens) in tally.tokens.iter_mut().zip(&self.gauges).zip(tokens) {
-                sum.add((gauge.area + tokens as f64 * (self.clock - gauge.since)) / span);
+            let area = |place: usize| {
+                let Gauge { area, since } = self.gauges[place];
+                area + tokens[place] as f64 * (self.clock - since)
+            };
+            for (sum, part) in tally.tokens.iter_mut().zip(&self.frame.places) {
+                sum.add(part.clone().map(area).sum::<f64>() / span);
             }
-            tally
-                .throughput
-                .iter_mut()
-                .zip(&self.firings)
-                .for_each(|(sum, &count)| sum.add(count as f64 / span));
+            for (sum, part) in tally.throughput.iter_mut().zip(&self.frame.transitions) {
+                sum.add(self.firings[part.clone()].iter().sum::<u64>() as f64 / span);
+            }
             tally
                 .conditions
                 .iter_mut()

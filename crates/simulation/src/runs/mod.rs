@@ -12,6 +12,7 @@ mod tally;
 mod urn;
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
@@ -35,13 +36,35 @@ pub enum Subject<'a> {
     Walk(&'a Net),
     /// A net by its timing. A transition that has none fires at rate 1.
     Race(&'a Net),
+    /// The same for the expansion of a typed net, with the measures and the plot in the typed net's terms.
+    Expansion(&'a Net, &'a Frame),
     /// Any model, walked like a net: each step is as likely.
     System {
         /// Its successors.
         system: Arc<dyn System>,
+        /// Its number of places.
+        places: usize,
         /// Its number of transitions.
         transitions: usize,
     },
+}
+
+/// How the nodes of a net make up those that are measured.
+#[derive(Clone, Debug)]
+pub struct Frame {
+    /// The places behind each measured place.
+    pub places: Vec<Range<usize>>,
+    /// The transitions behind each measured transition.
+    pub transitions: Vec<Range<usize>>,
+    /// A marking in which this holds ends the experiment, as a rejected one does.
+    pub flaws: Formula,
+}
+
+impl Frame {
+    fn plain(places: usize, transitions: usize) -> Self {
+        let each = |count| (0..count).map(|node| node..node + 1).collect();
+        Self { places: each(places), transitions: each(transitions), flaws: Formula::Const(false) }
+    }
 }
 
 /// Which tokens to follow over time.
@@ -99,19 +122,21 @@ impl Default for Experiment {
 /// Runs an experiment. If the budget ends it, the report has the runs up to there; an error means that the
 /// net's timing cannot be followed.
 pub fn simulate(subject: Subject, experiment: &Experiment, budget: &Budget) -> Result<Report, Limit> {
-    let is_timed = matches!(subject, Subject::Race(_));
+    let is_timed = matches!(subject, Subject::Race(_) | Subject::Expansion(..));
+    let plain = |net: &Net| Frame::plain(net.places().len(), net.transitions().len());
+    let race = |net, frame: &Frame| {
+        let rules = Rules::new(net);
+        Timetable::new(&rules).map(|table| replicate(|| Race::new(&table), frame, experiment, budget))
+    };
     let tally = match subject {
         Subject::Walk(net) => {
             let rules = Rules::new(net);
-            replicate(|| Stroller::new(&rules), net.transitions().len(), experiment, budget)
+            replicate(|| Stroller::new(&rules), &plain(net), experiment, budget)
         }
-        Subject::Race(net) => {
-            let rules = Rules::new(net);
-            let table = Timetable::new(&rules)?;
-            replicate(|| Race::new(&table), net.transitions().len(), experiment, budget)
-        }
-        Subject::System { system, transitions } => {
-            replicate(|| Rambler::new(system.clone()), transitions, experiment, budget)
+        Subject::Race(net) => race(net, &plain(net))?,
+        Subject::Expansion(net, frame) => race(net, frame)?,
+        Subject::System { system, places, transitions } => {
+            replicate(|| Rambler::new(system.clone()), &Frame::plain(places, transitions), experiment, budget)
         }
     };
     let mut report = tally.report(experiment);
@@ -147,7 +172,7 @@ impl Ledger {
 
 fn replicate<P: Player>(
     player: impl Fn() -> P + Sync,
-    transitions: usize,
+    frame: &Frame,
     experiment: &Experiment,
     budget: &Budget,
 ) -> Tally {
@@ -156,11 +181,11 @@ fn replicate<P: Player>(
     let (next_block, steps) = (AtomicU64::new(0), AtomicU64::new(0));
     let (ledger, budget) = (Mutex::new(Ledger::default()), &budget.child());
     let work = || {
-        let (mut player, mut meter) = (player(), Meter::new(experiment, transitions));
+        let (mut player, mut meter) = (player(), Meter::new(experiment, frame));
         while let block = next_block.fetch_add(1, Relaxed)
             && block < blocks
         {
-            let mut tally = Tally::new(experiment, player.tokens().len(), transitions);
+            let mut tally = Tally::new(experiment, frame.places.len(), frame.transitions.len());
             for run in (block * size..experiment.runs).take(size as usize) {
                 let mut trace = (run == 0 && experiment.keep_trace).then(Trace::default);
                 let end = meter.run(&mut player, run, trace.as_mut(), budget);

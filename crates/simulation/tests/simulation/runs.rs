@@ -47,8 +47,10 @@ fn walks_replay_and_their_averages_are_those_of_the_trace() {
     for_all(200, (nets(SHAPE), any::<u64>()), |(net, seed)| {
         let experiment = Experiment { seed, steps: Some(80), keep_trace: true, ..Experiment::default() };
         let system = net_system(&net, &budget).unwrap();
-        for subject in [Subject::Walk(&net), Subject::System { system, transitions: net.transitions().len() }]
-        {
+        for subject in [
+            Subject::Walk(&net),
+            Subject::System { system, places: net.places().len(), transitions: net.transitions().len() },
+        ] {
             let report = simulate(subject, &experiment, &budget).unwrap();
             let (trace, mut markings) = (report.trace.unwrap(), Vec::new());
             let last = trace.replay(&net, |marking| markings.push(marking.clone())).unwrap();
