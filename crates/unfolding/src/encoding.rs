@@ -40,6 +40,8 @@ pub(crate) struct Encoding {
     pub takers: Vec<Vec<u32>>,
     /// For each place, the usable rules that read its token.
     pub readers: Vec<Vec<u32>>,
+    /// For each place, how many usable rules give it a token.
+    givers: Vec<u32>,
     pub is_counter: Vec<bool>,
     /// The counters, ascending.
     pub counters: Vec<u32>,
@@ -82,6 +84,7 @@ impl Encoding {
             usable: Vec::new(),
             takers: vec![Vec::new(); places],
             readers: vec![Vec::new(); places],
+            givers: vec![0; places],
             counters: (0..places as u32).filter(|&place| is_counter[place as usize]).collect(),
             is_counter,
             initial: net.places().iter().map(|place| place.initial).collect(),
@@ -133,6 +136,7 @@ impl Encoding {
         let (taken, read) = rule.needs.split_at(rule.taken);
         taken.iter().for_each(|&place| self.takers[place as usize].push(number));
         read.iter().for_each(|&place| self.readers[place as usize].push(number));
+        rule.gives.iter().for_each(|&place| self.givers[place as usize] += 1);
         self.has_reads |= !read.is_empty();
         self.usable.push(number);
         self.rules.push(rule);
@@ -145,6 +149,19 @@ impl Encoding {
 
     pub fn places(&self) -> usize {
         self.initial.len()
+    }
+
+    /// The rules that need what a rule gives or take what it reads, some more than once.
+    pub fn dependents<'a>(&'a self, rule: &'a Rule) -> impl Iterator<Item = u32> + 'a {
+        let (gives, reads) = (rule.gives.iter(), rule.needs[rule.taken..].iter());
+        let takers = gives.clone().chain(reads).flat_map(|&place| &self.takers[place as usize]);
+        takers.chain(gives.flat_map(|&place| &self.readers[place as usize])).copied()
+    }
+
+    /// The flags on which a rule's token could meet one from a concurrent event. Two concurrent events of one
+    /// rule would have taken two tokens from one place, which shows earlier.
+    pub fn contested<'a>(&'a self, rule: &'a Rule) -> impl Iterator<Item = u32> + 'a {
+        rule.gives[rule.counted..].iter().copied().filter(|&place| self.givers[place as usize] > 1)
     }
 
     /// Whether a transition above the rule is enabled, given the count of each counter.

@@ -4,11 +4,19 @@
 //! concurrent with `h` exactly if it does not clash with the cut of `h` and its causes are in `h` or concurrent
 //! with it. So one sweep forward from the cut finds them all, and looks only at the children of what it finds.
 //! The sweep writes nothing that is shared, so any number of threads can sweep at once.
+//!
+//! With thousands of components, nearly everything is concurrent and little of it matters. Then it is cheaper to
+//! guess: to offer every older token on the few places that the next events need. The search for extensions
+//! fires what it picks, and so finds out which of them are concurrent.
 
 use super::Shared;
 use super::configuration::Configuration;
 use super::histories::Record;
 use crate::NONE;
+use crate::encoding::Rule;
+
+/// How many steps of a sweep cost as much as trying one guess. Tests guess far more often.
+const GUESS_COST: usize = if cfg!(test) { 1 } else { 8 };
 
 /// A set of numbers that gives them back in ascending order, while larger ones are added.
 #[derive(Debug, Default)]
@@ -50,7 +58,8 @@ impl Ascending {
     }
 }
 
-/// The older histories that are concurrent with one history, filed by what they give and read.
+/// The older histories that are concurrent with one history, filed by what they give and read. After a guess,
+/// they are only those that matter, among others that are not concurrent.
 #[derive(Debug, Default)]
 pub(super) struct Concurrent {
     /// Tells this sweep's marks from older ones.
@@ -67,6 +76,9 @@ pub(super) struct Concurrent {
     /// A concurrent reader, and the entry before it for the same token.
     readings: Vec<(u32, u32)>,
     queue: Ascending,
+    /// The places that a guess is about, as a list and as flags.
+    wanted: Vec<u32>,
+    is_wanted: Vec<bool>,
 }
 
 impl Concurrent {
@@ -83,16 +95,17 @@ impl Concurrent {
         std::iter::successors(last, |later| self.readings.get(later.1 as usize)).map(|reading| reading.0)
     }
 
-    /// Sweeps from a configuration that is the history `newest` with its causes. Gives the work done.
+    /// Sweeps from a configuration that is the history `newest` with its causes. Gives its steps.
     pub fn sweep(&mut self, shared: &Shared<'_>, configuration: &Configuration, newest: u32) -> usize {
         let Shared { encoding, histories, .. } = shared;
         self.reset(shared);
+        let mut steps = 0;
         configuration.for_tokens(|token| {
+            steps += 1;
             self.offer(token);
             self.queue.insert(histories.producers[token as usize]);
             configuration.readers(token).for_each(|reader| self.queue.insert(reader));
         });
-        let mut work = 0;
         while let Some(number) = self.queue.pop() {
             let history = &histories.all[number as usize];
             if !configuration.contains(number) {
@@ -107,9 +120,78 @@ impl Concurrent {
                     self.queue.insert(child.history);
                 }
             });
-            work += 1;
+            steps += 1;
         }
-        work
+        steps
+    }
+
+    /// Does instead of [`Self::sweep`], unless that would cost more than `limit` steps of a sweep.
+    pub fn guess(
+        &mut self,
+        shared: &Shared<'_>,
+        configuration: &Configuration,
+        newest: u32,
+        limit: usize,
+    ) -> bool {
+        let Shared { encoding, histories, .. } = shared;
+        let latest = &histories.all[newest as usize];
+        let own = &encoding.rules[latest.rule as usize];
+        self.is_wanted.resize(encoding.places(), false);
+        self.wanted.drain(..).for_each(|place| self.is_wanted[place as usize] = false);
+        let mut steps = 0;
+        let mut want = |place: u32| {
+            steps += 1;
+            if !std::mem::replace(&mut self.is_wanted[place as usize], true) {
+                self.wanted.push(place);
+                steps +=
+                    histories.tokens_on[place as usize].len() + histories.readings_on[place as usize].len();
+            }
+            steps * GUESS_COST < limit
+        };
+        let is_own = |place: u32| {
+            (latest.first_token..latest.first_token + own.gives.len() as u32)
+                .contains(&configuration.cut[place as usize])
+        };
+        let mut needs =
+            encoding.dependents(own).flat_map(|rule| &encoding.rules[rule as usize].needs).copied();
+        if newest == 0
+            || !encoding.contested(own).all(&mut want)
+            || !needs.all(|place| is_own(place) || want(place))
+        {
+            return false;
+        }
+        self.reset(shared);
+        for index in 0..self.wanted.len() {
+            let place = self.wanted[index];
+            if configuration.cut[place as usize] != NONE {
+                self.offer(configuration.cut[place as usize]);
+            }
+            for &token in
+                histories.tokens_on[place as usize].iter().take_while(|&&token| token < latest.first_token)
+            {
+                if !configuration.contains(histories.producers[token as usize]) {
+                    self.file_token(token, place);
+                }
+            }
+            for &(reader, token) in
+                histories.readings_on[place as usize].iter().take_while(|entry| entry.0 < newest)
+            {
+                if self.offered[token as usize] == self.stamp && !configuration.contains(reader) {
+                    self.file_reading(token, reader);
+                }
+            }
+        }
+        // Nothing older reads the newest tokens.
+        (latest.first_token..).take(own.gives.len()).for_each(|token| self.offer(token));
+        true
+    }
+
+    /// Forgets the rivals of the tokens that the newest history gives and reads: nothing older takes those.
+    pub fn settle(&mut self, own: &Rule) {
+        own.gives
+            .iter()
+            .chain(&own.needs[own.taken..])
+            .for_each(|&place| self.tokens[place as usize].clear());
     }
 
     fn reset(&mut self, shared: &Shared<'_>) {
@@ -140,24 +222,30 @@ impl Concurrent {
     }
 
     #[inline]
+    fn file_token(&mut self, token: u32, place: u32) {
+        self.offer(token);
+        let tokens = &mut self.tokens[place as usize];
+        if tokens.is_empty() {
+            self.filled_places.push(place);
+        }
+        tokens.push(token);
+    }
+
+    #[inline]
+    fn file_reading(&mut self, token: u32, reader: u32) {
+        let previous = std::mem::replace(&mut self.last_readings[token as usize], self.readings.len() as u32);
+        self.readings.push((reader, previous));
+    }
+
+    #[inline]
     fn file(&mut self, shared: &Shared<'_>, number: u32) {
         let history = &shared.histories.all[number as usize];
         let rule = &shared.encoding.rules[history.rule as usize];
-        for (token, &place) in (history.first_token..).zip(&rule.gives) {
-            self.offer(token);
-            let tokens = &mut self.tokens[place as usize];
-            if tokens.is_empty() {
-                self.filled_places.push(place);
-            }
-            tokens.push(token);
-        }
+        (history.first_token..).zip(&rule.gives).for_each(|(token, &place)| self.file_token(token, place));
         if rule.taken < rule.needs.len() {
             self.found[number as usize] = self.stamp;
-            for &token in &shared.histories.record(number).tokens[rule.taken..] {
-                let previous =
-                    std::mem::replace(&mut self.last_readings[token as usize], self.readings.len() as u32);
-                self.readings.push((number, previous));
-            }
+            let read = &shared.histories.record(number).tokens[rule.taken..];
+            read.iter().for_each(|&token| self.file_reading(token, number));
         }
     }
 

@@ -51,6 +51,18 @@ pub(super) struct Harvest {
     pub postponed: Vec<(u32, u32)>,
     /// Whether an extension was left out for its depth.
     pub is_too_deep: bool,
+    pub sweeps: usize,
+    /// The steps of all those sweeps.
+    pub sweep_steps: usize,
+}
+
+/// A request for extensions.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Task {
+    /// Extensions up to this size were given before.
+    pub above: usize,
+    /// What a sweep is expected to cost.
+    pub sweep_steps: usize,
 }
 
 /// One pass over the extensions of a history.
@@ -76,8 +88,9 @@ struct Choice {
     blocked: usize,
 }
 
-/// One thread's search.
+/// One thread's search. The alignment keeps two threads off one cache line.
 #[derive(Debug)]
+#[repr(align(128))]
 pub(super) struct Explorer {
     pub configuration: Configuration,
     concurrent: Concurrent,
@@ -112,21 +125,30 @@ impl Explorer {
         }
     }
 
-    /// Adds the extensions of `parent` that are larger than `above`. After an error the explorer is spent.
+    /// Adds the extensions of a parent. After an error the explorer is spent.
     pub fn extend(
         &mut self,
         shared: &Shared<'_>,
         parent: u32,
-        above: usize,
+        task: Task,
         out: &mut Harvest,
     ) -> Result<(), Stop> {
+        let Task { above, sweep_steps } = task;
         self.configuration.move_to(shared, parent)?;
-        let work = self.concurrent.sweep(shared, &self.configuration, parent);
-        self.spend(work)?;
         let own = &shared.encoding.rules[shared.histories.all[parent as usize].rule as usize];
-        if own.gives.iter().any(|&place| !self.concurrent.tokens(place).is_empty()) {
-            return Err(Stop::Unsafe);
+        if self.concurrent.guess(shared, &self.configuration, parent, sweep_steps) {
+            self.spend(sweep_steps)?;
+        } else {
+            let steps = self.concurrent.sweep(shared, &self.configuration, parent);
+            (out.sweeps, out.sweep_steps) = (out.sweeps + 1, out.sweep_steps + steps);
+            self.spend(steps)?;
         }
+        for &token in shared.encoding.contested(own).flat_map(|place| self.concurrent.tokens(place)) {
+            // If the producer can fire, the flag gets a second token, and that is an error.
+            self.configuration.include(shared, shared.histories.producers[token as usize])?;
+        }
+        self.configuration.unblock_to(0);
+        self.concurrent.settle(own);
         self.list_rules(shared, parent, own);
         let before = (out.extensions.len(), out.records.len(), out.keys.len());
         let mut up_to = usize::MAX;
@@ -169,24 +191,17 @@ impl Explorer {
         let is_offered = |&place: &u32| {
             self.configuration.cut[place as usize] != NONE || !self.concurrent.tokens(place).is_empty()
         };
-        let mut list = |rules: &[u32]| {
-            for &rule in rules {
-                if !self.is_listed[rule as usize]
-                    && encoding.rules[rule as usize].needs.iter().all(is_offered)
-                {
-                    self.is_listed[rule as usize] = true;
-                    self.rules.push(rule);
-                }
+        let mut list = |rule: u32| {
+            if !self.is_listed[rule as usize] && encoding.rules[rule as usize].needs.iter().all(is_offered) {
+                self.is_listed[rule as usize] = true;
+                self.rules.push(rule);
             }
         };
         if parent == 0 {
-            return list(&encoding.usable);
+            encoding.usable.iter().for_each(|&rule| list(rule));
+        } else {
+            encoding.dependents(own).for_each(list);
         }
-        for &place in &own.gives {
-            list(&encoding.takers[place as usize]);
-            list(&encoding.readers[place as usize]);
-        }
-        own.needs[own.taken..].iter().for_each(|&place| list(&encoding.takers[place as usize]));
     }
 
     fn choose_from(&mut self, next: usize) {

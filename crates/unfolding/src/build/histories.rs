@@ -10,6 +10,7 @@
 use netfold_model::Limit;
 
 use crate::NONE;
+use crate::encoding::Encoding;
 use crate::prefix::within;
 
 /// The words before a record's tokens: its history, its rule, and how many tokens and readers follow.
@@ -81,13 +82,19 @@ pub(super) struct Histories {
     pub producers: Vec<u32>,
     /// The condition of each token.
     pub conditions: Vec<u32>,
+    /// For each place, the tokens that histories other than history 0 put there, ascending.
+    pub tokens_on: Vec<Vec<u32>>,
+    /// For each place, each history that reads a token there, with that token.
+    pub readings_on: Vec<Vec<(u32, u32)>>,
     records: Vec<u32>,
     broods: Vec<Brood>,
 }
 
 impl Histories {
-    /// History 0 alone, with this rule and this many tokens.
-    pub fn new(rule: u32, tokens: usize) -> Self {
+    /// History 0 alone.
+    pub fn new(encoding: &Encoding) -> Self {
+        let rule = encoding.start();
+        let tokens = encoding.rules[rule as usize].gives.len();
         let mut records = Vec::new();
         Record { history: 0, rule, tokens: &[], readers: &[] }.write(&mut records);
         Self {
@@ -101,6 +108,8 @@ impl Histories {
             }],
             producers: vec![0; tokens],
             conditions: (0..tokens as u32).collect(),
+            tokens_on: vec![Vec::new(); encoding.places()],
+            readings_on: vec![Vec::new(); encoding.places()],
             records,
             broods: Vec::new(),
         }
@@ -168,20 +177,36 @@ impl Histories {
         Ok(position)
     }
 
-    /// Makes a history of an extension, with a token for each of these conditions.
+    /// Makes a history of an extension, with a token for each condition from `first_condition` on.
     pub fn admit(
         &mut self,
+        encoding: &Encoding,
         parent: u32,
         position: u32,
-        conditions: std::ops::Range<u32>,
+        first_condition: u32,
     ) -> Result<u32, Limit> {
-        within((self.producers.len() + conditions.len()) as u64, None, "tokens")?;
-        let (history, record) = (self.all.len() as u32, self.record_at(position));
-        let (rule, depth, first_token) = (record.rule, self.depth(record), self.producers.len() as u32);
-        self.all.push(History { rule, first_token, parent, depth, record: position, children: Brood::EMPTY });
+        let (record, _) = Record::split(&self.records[position as usize..]).expect("a record starts here");
+        let rule = &encoding.rules[record.rule as usize];
+        within((self.producers.len() + rule.gives.len()) as u64, None, "tokens")?;
+        let (history, depth, first_token) =
+            (self.all.len() as u32, self.depth(record), self.producers.len() as u32);
+        self.all.push(History {
+            rule: record.rule,
+            first_token,
+            parent,
+            depth,
+            record: position,
+            children: Brood::EMPTY,
+        });
+        for (&token, &place) in record.tokens.iter().zip(&rule.needs).skip(rule.taken) {
+            self.readings_on[place as usize].push((history, token));
+        }
+        for (offset, &place) in (0..).zip(&rule.gives) {
+            self.tokens_on[place as usize].push(first_token + offset);
+            self.conditions.push(first_condition + offset);
+            self.producers.push(history);
+        }
         self.records[position as usize] = history;
-        self.conditions.extend(conditions);
-        self.producers.resize(self.conditions.len(), history);
         Ok(history)
     }
 }

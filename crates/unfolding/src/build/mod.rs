@@ -11,31 +11,25 @@
 
 mod concurrency;
 mod configuration;
+mod crew;
 mod cutoffs;
 mod extensions;
 mod histories;
 mod pump;
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::time::{Duration, Instant};
 
 use netfold_model::{Budget, Limit, Net, Tokens, Trace};
 
+use self::crew::Crew;
 use self::cutoffs::{Candidate, Markings};
-use self::extensions::{Explorer, Extension, Harvest, Marking};
+use self::extensions::{Extension, Harvest, Marking, Task};
 use self::histories::{Histories, Record};
 use crate::encoding::{Encoding, Rule};
 use crate::{Options, Prefix, table};
 
 /// The most histories that are extended between two merges.
 const BATCH: usize = 1024;
-
-/// A batch is shared out in about this many parts for each thread.
-const PARTS: usize = 8;
-
-/// The work for which it pays to start a thread.
-const THREAD_WORK: Duration = if cfg!(test) { Duration::ZERO } else { Duration::from_micros(120) };
 
 /// The candidates that are judged between two looks at the budget.
 const POLL: usize = 256;
@@ -127,15 +121,15 @@ pub(crate) struct Unfolder<'a> {
     budget: &'a Budget,
     histories: Histories,
     markings: Markings,
-    explorers: Vec<Explorer>,
+    crew: Crew,
     /// Indexed by size.
     slices: Vec<Slice>,
     /// The size that is being extended.
     size: usize,
     /// How many parents of that size have been.
     extended: usize,
-    /// What extending one history has cost lately.
-    pace: Duration,
+    /// The steps of a recent sweep, on average. Unlike time, that is the same in every run.
+    sweep_steps: usize,
     /// For each counter, the count above which to look for a proof that the net is unbounded.
     alarms: Vec<Tokens>,
     is_too_deep: bool,
@@ -154,12 +148,11 @@ impl<'a> Unfolder<'a> {
 
     fn start(net: &'a Net, options: Options, budget: &'a Budget, count_all: bool) -> Result<Self, Limit> {
         let prefix = Prefix::new(Arc::new(Encoding::new(net, options.read_arcs, count_all, budget)?));
-        let histories = Histories::new(prefix.encoding.start(), prefix.conditions().len());
+        let histories = Histories::new(&prefix.encoding);
         let mut markings = Markings::new(options.order);
-        let mut explorer =
-            Explorer::new(&Shared::new(&prefix, &histories, &markings, &options), budget.clone());
+        let mut crew = Crew::new(&Shared::new(&prefix, &histories, &markings, &options), budget);
         let mut key = Vec::new();
-        let written = explorer.configuration.write_marking(&prefix.encoding, &Rule::default(), &mut key);
+        let written = crew.configuration().write_marking(&prefix.encoding, &Rule::default(), &mut key);
         written.expect("the initial marking is safe");
         let initial = markings.intern(table::hash(&key), &key);
         markings.reach(initial, 0);
@@ -171,11 +164,11 @@ impl<'a> Unfolder<'a> {
             budget,
             histories,
             markings,
-            explorers: vec![explorer],
+            crew,
             slices: vec![Slice { candidates: Vec::new(), parents: vec![0] }],
             size: 0,
             extended: 0,
-            pace: Duration::ZERO,
+            sweep_steps: 0,
             is_too_deep: false,
             event_key: Vec::new(),
         })
@@ -208,9 +201,11 @@ impl<'a> Unfolder<'a> {
         self.budget.check()?;
         self.budget.report(self.prefix.size().histories, "histories");
         if self.extended < self.slices[self.size].parents.len() {
-            for harvest in self.extend_batch()? {
-                self.merge(harvest)?;
-            }
+            let harvests = self.extend_batch()?;
+            let sum = |count: fn(&Harvest) -> usize| harvests.iter().map(count).sum::<usize>();
+            let mean = sum(|harvest| harvest.sweep_steps).checked_div(sum(|harvest| harvest.sweeps));
+            self.sweep_steps = mean.unwrap_or(self.sweep_steps);
+            harvests.into_iter().try_for_each(|harvest| self.merge(harvest))?;
             return Ok(None);
         }
         if self.size + 1 < self.slices.len() {
@@ -224,56 +219,13 @@ impl<'a> Unfolder<'a> {
         }
     }
 
-    /// Extends the next few parents, on as many threads as pay.
+    /// Extends the next few parents.
     fn extend_batch(&mut self) -> Result<Vec<Harvest>, Stop> {
         let waiting = &self.slices[self.size].parents[self.extended..];
         let parents = &waiting[..waiting.len().min(BATCH)];
         self.extended += parents.len();
-        let worthwhile = (self.pace * parents.len() as u32).as_nanos() / THREAD_WORK.as_nanos().max(1);
-        let threads = if worthwhile < 2 {
-            1
-        } else {
-            self.budget.threads().min(parents.len()).min(worthwhile as usize)
-        };
-        let shared = &Shared::new(&self.prefix, &self.histories, &self.markings, &self.options);
-        while self.explorers.len() < threads {
-            self.explorers.push(Explorer::new(shared, self.budget.clone()));
-        }
-        let part = if threads == 1 { BATCH } else { parents.len().div_ceil(threads * PARTS) };
-        let (next, size) = (AtomicUsize::new(0), self.size);
-        let work = |explorer: &mut Explorer| {
-            let mut harvests = Vec::new();
-            loop {
-                let index = next.fetch_add(1, Relaxed);
-                let Some(some) = parents.chunks(part).nth(index) else { return harvests };
-                let mut harvest = Harvest::default();
-                let done =
-                    some.iter().try_for_each(|&parent| explorer.extend(shared, parent, size, &mut harvest));
-                if done.is_err() {
-                    next.store(parents.len(), Relaxed);
-                }
-                harvests.push((index, done.map(|()| harvest)));
-            }
-        };
-        let started = Instant::now();
-        let (own, others) = self.explorers[..threads].split_first_mut().expect("there is an explorer");
-        let mut harvests = std::thread::scope(|scope| {
-            let others: Vec<_> = others.iter_mut().map(|explorer| scope.spawn(|| work(explorer))).collect();
-            let mut harvests = work(own);
-            // This thread's share leaves out the time that it takes to start and join the others.
-            let share: usize = harvests
-                .iter()
-                .filter_map(|(index, _)| parents.chunks(part).nth(*index))
-                .map(<[_]>::len)
-                .sum();
-            self.pace = started.elapsed() / share.max(1) as u32;
-            for other in others {
-                harvests.extend(other.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
-            }
-            harvests
-        });
-        harvests.sort_unstable_by_key(|harvest| harvest.0);
-        harvests.into_iter().map(|harvest| harvest.1).collect()
+        let shared = Shared::new(&self.prefix, &self.histories, &self.markings, &self.options);
+        self.crew.extend(&shared, parents, Task { above: self.size, sweep_steps: self.sweep_steps })
     }
 
     fn slice(&mut self, size: u32) -> &mut Slice {
@@ -332,9 +284,12 @@ impl<'a> Unfolder<'a> {
                 self.histories.write_event(record, &mut self.event_key);
                 let first = self.prefix.add_history(&self.event_key, is_cutoff, &self.options)?;
                 if !is_cutoff {
-                    let outputs = self.prefix.encoding.rules[record.rule as usize].gives.len() as u32;
-                    let history =
-                        self.histories.admit(candidate.parent, candidate.record, first..first + outputs)?;
+                    let history = self.histories.admit(
+                        &self.prefix.encoding,
+                        candidate.parent,
+                        candidate.record,
+                        first,
+                    )?;
                     self.slices[self.size].parents.push(history);
                     if proof.is_none() {
                         proof = self.prove_unbounded(history)?;
@@ -354,7 +309,7 @@ impl<'a> Unfolder<'a> {
         for (token, &place) in (latest.first_token..).zip(&rule.gives[..rule.counted]) {
             let (count, initial) = (shared.count(token), shared.encoding.initial[place as usize]);
             if count > self.alarms[place as usize] {
-                self.alarms[place as usize] = count + (count - initial) / 2;
+                self.alarms[place as usize] = count + (count - initial);
                 is_alarming = true;
             }
         }
@@ -363,7 +318,7 @@ impl<'a> Unfolder<'a> {
             return Ok(None);
         }
         self.budget.check()?;
-        let configuration = &mut self.explorers[0].configuration;
+        let configuration = self.crew.configuration();
         configuration.move_to(shared, history)?;
         Ok(pump::find(self.net, &configuration.run(shared)))
     }
