@@ -31,7 +31,7 @@ mod tests;
 pub use build::{End, Unfolding, unfold};
 pub use options::{Options, Order, ReadArcs};
 pub use prefix::{Condition, ConditionId, Cutoff, Event, EventId, Prefix, Size};
-pub use query::{ENGINE, check};
+pub use query::check;
 
 /// An index that stands for nothing.
 const NONE: u32 = u32::MAX;

@@ -5,8 +5,8 @@ use std::collections::{BTreeSet, HashSet};
 
 use netfold_model::net::{ArcKind, Timing};
 use netfold_model::{
-    Answer, Atom, Budget, Ending, Extent, Formula, Limit, Linear, Net, NetBuilder, Outcome, PlaceId, Query,
-    Semantics, Tokens,
+    Answer, Atom, Budget, Ending, Extent, Formula, Global, Limit, Linear, Net, NetBuilder, Outcome, PlaceId,
+    Query, Semantics, Tokens,
 };
 use netfold_tester::proptest::collection::vec;
 use netfold_tester::proptest::prelude::*;
@@ -152,6 +152,25 @@ fn answers_agree_with_the_reachability_graph() {
                 assert_eq!(sum.value(|place| last.as_ref().unwrap()[place.index()]), graph.bound(&sum));
             }
         }
+    });
+}
+
+#[test]
+fn standard_properties_agree_with_the_reachability_graph() {
+    for_all(1500, small_nets(), |net| {
+        let Some(graph) = Graph::explore(&net, 400) else { return };
+        let queries =
+            [Global::Bounded, Global::Safe, Global::QuasiLive, Global::StablePlace].map(Query::Global);
+        let answers = answers(&net, &queries, &Budget::default().with_threads(1));
+        let is_safe = graph.markings.iter().flatten().all(|&tokens| tokens <= 1);
+        let fired: HashSet<_> = graph.edges.iter().flatten().map(|edge| edge.0.transition).collect();
+        let dead: Vec<_> = net.transition_ids().filter(|transition| !fired.contains(transition)).collect();
+        let is_stable =
+            |&place: &PlaceId| graph.markings.iter().all(|m| m[place.index()] == net[place].initial);
+        let stable: Vec<_> = net.place_ids().filter(is_stable).collect();
+        let verdicts = [true, is_safe, dead.is_empty(), !stable.is_empty()].map(Outcome::Verdict);
+        assert_eq!(Vec::from_iter(answers.iter().map(|answer| answer.outcome.clone())), verdicts);
+        assert_eq!((&answers[2].transitions, &answers[3].places), (&dead, &stable));
     });
 }
 

@@ -5,7 +5,6 @@ mod breadth;
 mod condition;
 mod frontier;
 mod goals;
-mod pump;
 mod tally;
 mod watcher;
 
@@ -15,7 +14,7 @@ use netfold_kernel::System;
 use netfold_model::{Answer, Budget, Limit, Query};
 
 pub use breadth::{Coverage, Search, Visitor};
-pub use pump::{PumpFinder, find_pump};
+pub use netfold_model::{PumpFinder, find_pump};
 pub use tally::{Sighting, Tally};
 
 use crate::stubborn::Relations;

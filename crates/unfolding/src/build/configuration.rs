@@ -2,7 +2,7 @@
 //!
 //! Invariant: `fired` is a firing sequence from history 0, and the rest describes the cut after it.
 
-use netfold_model::{Tokens, TransitionId};
+use netfold_model::{Tokens, Trace, TransitionId};
 
 use super::histories::Record;
 use super::{Shared, Stop};
@@ -94,8 +94,8 @@ impl Configuration {
         self.status[history as usize] == Status::Fired
     }
 
-    /// The transitions in an order in which they fire.
-    pub fn run(&self, shared: &Shared<'_>) -> Vec<TransitionId> {
+    /// The fired histories as a run of the net.
+    pub fn run(&self, shared: &Shared<'_>) -> Trace {
         self.fired[1..]
             .iter()
             .map(|&history| TransitionId(shared.histories.all[history as usize].rule))

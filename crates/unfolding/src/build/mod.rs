@@ -15,11 +15,10 @@ mod crew;
 mod cutoffs;
 mod extensions;
 mod histories;
-mod pump;
 
 use std::sync::Arc;
 
-use netfold_model::{Budget, Limit, Net, Tokens, Trace};
+use netfold_model::{Budget, Limit, Net, Tokens, Trace, find_pump};
 
 use self::crew::Crew;
 use self::cutoffs::{Candidate, Markings};
@@ -320,6 +319,7 @@ impl<'a> Unfolder<'a> {
         self.budget.check()?;
         let configuration = self.crew.configuration();
         configuration.move_to(shared, history)?;
-        Ok(pump::find(self.net, &configuration.run(shared)))
+        let run = configuration.run(shared);
+        Ok(find_pump(self.net, &run, None, 10_000 + 8 * run.steps.len()))
     }
 }

@@ -3,7 +3,7 @@
 //! By Dickson's lemma every long enough run without a repeated marking passes from some marking to a larger
 //! one. So the search need not compare each state with its ancestors: now and then it looks along one run.
 
-use netfold_model::{Ending, Linear, PlaceId, Semantics, Trace};
+use crate::{Ending, Linear, PlaceId, Semantics, Trace};
 
 /// [`find_pump`] for one model.
 pub type PumpFinder<'a> = dyn Fn(&Trace, Option<&Linear>, usize) -> Option<Trace> + Sync + 'a;
