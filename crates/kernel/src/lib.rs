@@ -3,6 +3,7 @@
 mod batch;
 mod explorer;
 pub mod graph;
+mod interpreted;
 mod memory;
 mod pt;
 mod space;
@@ -15,8 +16,9 @@ mod typed;
 
 pub use batch::Batch;
 pub use explorer::Explorer;
+pub use interpreted::Interpreted;
 pub use memory::prefetch;
 pub use pt::net_system;
 pub use space::{Space, StateId};
 pub use system::{Incident, IncidentKind, Outgrown, Reading, Stepper, Successors, System, Widened};
-pub use typed::{Compile, typed_system, typed_system_with};
+pub use typed::{Compile, alarmed_typed_system, typed_system, typed_system_with};

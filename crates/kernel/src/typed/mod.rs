@@ -19,6 +19,7 @@ mod stepper;
 mod tests;
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use layout::Layout;
 pub use machine::Compile;
@@ -37,8 +38,17 @@ pub fn typed_system(net: Arc<TypedNet>) -> Result<Arc<dyn System>, Limit> {
 
 /// Like [`typed_system`], with a say in what is compiled.
 pub fn typed_system_with(net: Arc<TypedNet>, compile: Compile) -> Result<Arc<dyn System>, Limit> {
+    build(net, compile, Arc::default())
+}
+
+/// Like [`typed_system`]. It raises the alarm when any search meets an evaluation error or a rejected state.
+pub fn alarmed_typed_system(net: Arc<TypedNet>, alarm: Arc<AtomicBool>) -> Result<Arc<dyn System>, Limit> {
+    build(net, Compile::default(), alarm)
+}
+
+fn build(net: Arc<TypedNet>, compile: Compile, alarm: Arc<AtomicBool>) -> Result<Arc<dyn System>, Limit> {
     let starts_valid = net.check_marking(&net.initial()).is_ok();
-    Ok(TypedSystem::new(Layout::new(net)?, compile, starts_valid))
+    Ok(TypedSystem::new(Layout::new(net)?, compile, starts_valid, alarm))
 }
 
 struct TypedSystem {
@@ -47,14 +57,15 @@ struct TypedSystem {
     /// Whether the initial marking keeps to its capacities and invariants. Lowered code relies on that: it
     /// checks only the places that it changes.
     starts_valid: bool,
+    alarm: Arc<AtomicBool>,
     /// One for each [`lower::Job`].
     routines: Vec<Routine>,
 }
 
 impl TypedSystem {
-    fn new(layout: Layout, compile: Compile, starts_valid: bool) -> Arc<Self> {
+    fn new(layout: Layout, compile: Compile, starts_valid: bool, alarm: Arc<AtomicBool>) -> Arc<Self> {
         let routines = (0..lower::Job::count(&layout.net)).map(|_| Routine::default()).collect();
-        Arc::new(Self { layout, compile, starts_valid, routines })
+        Arc::new(Self { layout, compile, starts_valid, alarm, routines })
     }
 
     fn repack(&self, states: &[u64], wider: &Self) -> Vec<u64> {
@@ -85,7 +96,8 @@ impl System for TypedSystem {
     fn widen(self: Arc<Self>, states: &[u64]) -> Result<Widened, Limit> {
         let mut wider = self.clone();
         while let Some(demands) = TypedStepper::new(wider.clone()).shortage(&self.repack(states, &wider))? {
-            wider = Self::new(wider.layout.grown(&demands)?, self.compile, self.starts_valid);
+            wider =
+                Self::new(wider.layout.grown(&demands)?, self.compile, self.starts_valid, self.alarm.clone());
         }
         let (system, mut code) = (wider.clone(), Vec::new());
         let repack = move |state: &[u64], repacked: &mut [u64]| {

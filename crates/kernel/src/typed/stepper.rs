@@ -179,8 +179,16 @@ impl TypedStepper {
                 Judgement::Error(error) => (IncidentKind::AssertionError, error.is_fatal),
             };
         }
-        out.incidents.push(Incident { source: out.ends.len() as u32, kind, is_fatal });
+        self.report(kind, is_fatal, out);
         false
+    }
+
+    #[cold]
+    fn report(&self, kind: IncidentKind, is_fatal: bool, out: &mut Successors) {
+        if kind != IncidentKind::Deadlock {
+            self.system.alarm.store(true, std::sync::atomic::Ordering::Relaxed);
+        }
+        out.incidents.push(Incident { source: out.ends.len() as u32, kind, is_fatal });
     }
 
     /// Adds the source's edges, and says whether any transition is enabled.
@@ -201,8 +209,7 @@ impl TypedStepper {
                 _ => {
                     self.memory[EDGES] = before;
                     if let Some(is_fatal) = self.fire_by_reference(transition)? {
-                        let (source, kind) = (out.ends.len() as u32, IncidentKind::Error(transition));
-                        out.incidents.push(Incident { source, kind, is_fatal });
+                        self.report(IncidentKind::Error(transition), is_fatal, out);
                         errs = true;
                         if is_fatal {
                             break;

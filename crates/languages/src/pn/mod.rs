@@ -13,7 +13,9 @@
 //! ```
 
 mod meaning;
+mod printing;
 mod properties;
+pub mod script;
 mod syntax;
 #[cfg(test)]
 mod tests;
@@ -25,6 +27,7 @@ use netfold_model::typed::{EvalError, SourceMap, Span, TypedNet};
 use netfold_model::{Diagnostic, InputError, MAX_FORMULA_DEPTH, Source};
 
 use meaning::scope::Scope;
+pub use printing::Printer;
 use syntax::Parser;
 use syntax::tree::Name;
 
@@ -65,7 +68,7 @@ impl Options {
 }
 
 /// A model that has been read: its net, and the names that properties may use.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Program {
     /// The net.
     pub net: Arc<TypedNet>,
@@ -77,8 +80,10 @@ pub fn read(source: Source, options: &Options) -> Result<Program, InputError> {
     on_large_stack(|| {
         let name = Path::new(&source.name).file_stem().unwrap_or_default().to_string_lossy().into_owned();
         let (mut net, mut errors) = (TypedNet { name, ..TypedNet::default() }, Vec::new());
-        let mut parser =
-            Parser::new(syntax::preprocessor::tokens(source, options, &mut net.sources, &mut errors), None);
+        let mut parser = Parser::new(
+            syntax::preprocessor::tokens(source, &mut options.clone(), &mut net.sources, &mut errors),
+            None,
+        );
         // Each phase needs the whole result of the one before, or its errors would be made up.
         if errors.is_empty() {
             let declarations = parser.model();

@@ -20,7 +20,7 @@ impl Program {
         Elaborator::new(&self.scope, &self.net, module).for_property()
     }
 
-    fn known(&self, name: &str) -> Option<Known> {
+    pub(super) fn known(&self, name: &str) -> Option<Known> {
         let (scope, top) = (&self.scope, ModuleId(0));
         let is_value = scope.find_anywhere(top, |names| &names.functions, name).is_some()
             || scope.find_anywhere(top, |names| &names.propositions, name).is_some();
@@ -29,7 +29,7 @@ impl Program {
     }
 
     /// Lets `read` parse a piece of text, all of which it must use.
-    pub(super) fn parse<T: Send>(
+    fn parse<T: Send>(
         &self,
         source: &Source,
         range: Range<usize>,
@@ -64,6 +64,13 @@ impl Program {
     }
 }
 
+pub(super) fn classify(formula: Formula, tree: &Tree) -> Result<Query> {
+    Query::classify(formula).ok_or_else(|| {
+        let error = Error::new(tree.span, "this formula is neither CTL nor LTL");
+        error.help("in CTL each temporal operator has its own `E` or `A`; LTL has neither")
+    })
+}
+
 fn whole_expression(parser: &mut Parser) -> Result<Tree> {
     let tree = parser.expression()?;
     if *parser.peek(0) == Kind::End { Ok(tree) } else { Err(parser.expected("an operator")) }
@@ -82,10 +89,7 @@ impl Dialect for Program {
             {
                 return self.bound(sum);
             }
-            Query::classify(self.elaborator(ModuleId(0)).formula(&tree)?).ok_or_else(|| {
-                let error = Error::new(tree.span, "this formula is neither CTL nor LTL");
-                error.help("in CTL each temporal operator has its own `E` or `A`; LTL has neither")
-            })
+            classify(self.elaborator(ModuleId(0)).formula(&tree)?, &tree)
         })
     }
 

@@ -71,10 +71,7 @@ fn transitions_bind_test_and_fail_instance_by_instance() {
         ("in { a: x; } gate x != 0, 1 / x == 1", &["t(x = 1) empty"]),
         ("in { a: x; } gate 1 / x == 0, x != 0", &["t(x = 0) division by zero"]),
         ("in { a: 0; } out { out_: n y! (y > 1); }", &["t(y = 2) 2", "t(y = 3) 3"]),
-        (
-            "in { a: 0; } out { out_: n y! (y > 3 - 0 * y); }",
-            &["t an output variable has no admissible value"],
-        ),
+        ("in { a: 0; } out { out_: n y! (y != y); }", &["t an output variable has no admissible value"]),
         (
             "out { out_: 3#0; }",
             &["t place `out_` would hold 3#0, but its capacity does not allow a total of 3"],

@@ -8,6 +8,7 @@
 mod eval;
 mod expr;
 mod firing;
+mod modular;
 mod multiset;
 mod net;
 mod plan;
@@ -18,6 +19,7 @@ mod value;
 pub use eval::{EvalError, Evaluator};
 pub use expr::{Arith, Bag, BagOp, Compare, Expr, LocalId, Node, Op, VarId};
 pub use firing::{Instance, Judgement};
+pub use modular::{LocalProblem, Modular, Problem};
 pub use multiset::Multiset;
 pub use net::{
     Assertion, Binding, Choice, Flow, Inhibitor, InstanceSet, Marking, Module, ModuleId, Place, Transition,

@@ -225,6 +225,12 @@ impl TypedNet {
         self.transitions.iter().any(|transition| transition.priority != 0 || transition.is_immediate())
     }
 
+    /// Drops intervals, delays and rates. Immediate transitions stay so, since that is a priority.
+    pub fn drop_time(&mut self) {
+        let timed = self.transitions.iter_mut().filter(|transition| !transition.is_immediate());
+        timed.for_each(|transition| transition.timing = Timing::Untimed);
+    }
+
     /// The transitions in the order in which they are tried.
     pub fn trial_order(&self) -> Vec<TransitionId> {
         let mut order: Vec<_> = TransitionId::all(self.transitions.len()).collect();

@@ -16,7 +16,7 @@ use crate::pn::{Error, MAX_ERRORS, Options, Result};
 /// Fills in a net that has only its sources so far.
 pub fn elaborate(declarations: &[Declaration], options: &Options, net: &mut TypedNet) -> (Scope, Vec<Error>) {
     let mut builder = Builder {
-        scope: Scope::new(),
+        scope: Scope::default(),
         net,
         overrides: HashMap::default(),
         drafts: Vec::new(),

@@ -9,6 +9,9 @@ use super::{Elaborator, Local, MAX_WORK, Term, Want, temporal};
 use crate::pn::syntax::tree::{FunctionTree, Name, Output, Quantifier, Tree};
 use crate::pn::{Error, Result};
 
+/// Lower than the limit of a declaration, since each function can double the one before.
+const MAX_CALL: usize = 500_000;
+
 /// The constants of an enumeration; none for another type.
 pub fn constants(ty: Option<&Type>) -> &[(String, i64)] {
     match ty.map(Type::kind) {
@@ -120,7 +123,11 @@ impl Elaborator<'_> {
             Term::One(constant) if constant.as_const().is_some() => Term::One(constant.at(span)),
             term => term,
         };
+        let before = self.work;
         self.measure(&term, span)?;
+        if self.work - before > MAX_CALL {
+            return Err(Error::new(span, format!("this call expands to more than {MAX_CALL} operators")));
+        }
         Ok(term)
     }
 

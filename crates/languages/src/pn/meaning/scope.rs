@@ -38,11 +38,13 @@ pub struct Scope {
 /// Picks one kind of name.
 pub type Table<T> = fn(&Names) -> &HashMap<String, T>;
 
-impl Scope {
-    pub fn new() -> Self {
+impl Default for Scope {
+    fn default() -> Self {
         Self { modules: vec![Names::default()], broken: HashSet::default(), locals: AtomicU32::new(0) }
     }
+}
 
+impl Scope {
     /// No two binders share a number, so substitution captures nothing.
     pub fn fresh_local(&self) -> LocalId {
         LocalId(self.locals.fetch_add(1, Ordering::Relaxed))

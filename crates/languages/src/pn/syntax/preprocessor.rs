@@ -16,10 +16,10 @@ const MAX_INCLUDES: usize = 100_000;
 const MAX_BYTES: usize = 256 << 20;
 const DIRECTIVES: [&str; 8] = ["include", "define", "undef", "ifdef", "ifndef", "else", "endif", "line"];
 
-/// The tokens of a model, which end with [`Kind::End`].
+/// The tokens of a file, which end with [`Kind::End`]. The options keep the symbols that it defines.
 pub fn tokens(
     source: Source,
-    options: &Options,
+    options: &mut Options,
     sources: &mut SourceMap,
     errors: &mut Vec<Error>,
 ) -> Vec<Token> {
@@ -32,6 +32,8 @@ pub fn tokens(
     }
     let span = this.tokens.last().map(|last| Span { start: last.span.end, ..last.span }).unwrap_or_default();
     this.tokens.push(Token { kind: Kind::End, span });
+    options.defines.retain(|define| this.symbols.remove(&define.0));
+    options.defines.extend(this.symbols.into_iter().map(|symbol| (symbol, None)));
     this.tokens
 }
 
