@@ -15,6 +15,7 @@
 
 mod check;
 mod error;
+mod findings;
 mod graph_file;
 mod load;
 mod mcc;
@@ -25,10 +26,12 @@ mod story;
 
 pub use check::{CheckOptions, Checked, Engine, Report, check, check_streaming};
 pub use error::Error;
+pub use findings::{Finding, FindingKind};
 pub use load::LoadOptions;
 pub use mcc::{Examination, examine};
 pub use model::Model;
 pub use netfold_formats::{Format, ReadOptions, write_atomically};
+pub use netfold_languages::pn::Options as PnOptions;
 pub use netfold_languages::property::Stated;
 pub use netfold_model::{
     Answer, Budget, Diagnostic, Ending, Extent, Formula, Global, InputError, Limit, Linear, Net, NetBuilder,

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use netfold_formats::{Contents, ReadOptions};
+use netfold_languages::pn;
 use netfold_model::{Budget, Source};
 
 use crate::{Error, Model};
@@ -14,6 +15,8 @@ pub struct LoadOptions {
     pub read: ReadOptions,
     /// Drops intervals, delays and rates, and keeps priorities.
     pub untimed: bool,
+    /// The symbols, constants and include folders of a `.pn` model.
+    pub pn: pn::Options,
 }
 
 impl Model {
@@ -43,7 +46,11 @@ impl Model {
                 Self { warnings, ..net.into() }
             }
             Contents::Maria(source) => {
-                return Err(source.error(0..0, "this file holds a high-level net").into());
+                let mut program = pn::read(source, &options.pn)?;
+                if options.untimed {
+                    std::sync::Arc::make_mut(&mut program.net).drop_time();
+                }
+                Self::from(program)
             }
         };
         model.warnings.extend(reading.warnings);

@@ -87,8 +87,11 @@ fn count(
     budget: &Budget,
     on_line: &dyn Fn(&str),
 ) -> Result<(), Error> {
-    let space =
-        states(model, &StatesOptions { engine: options.engine, token_maxima: true, output: None }, budget)?;
+    let space = states(
+        model,
+        &StatesOptions { engine: options.engine, token_maxima: true, ..StatesOptions::default() },
+        budget,
+    )?;
     if let Some(limit) = space.limit {
         return Err(limit.into());
     }

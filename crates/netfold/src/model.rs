@@ -1,8 +1,10 @@
 //! A model of any kind, as the library hands it out.
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use netfold_kernel::System;
+use netfold_languages::pn::Program;
 use netfold_model::typed::TypedNet;
 use netfold_model::{Budget, Diagnostic, Directory, Limit, Net, Semantics};
 
@@ -13,6 +15,10 @@ use crate::Error;
 pub struct Model {
     pub(crate) kind: Kind,
     pub(crate) warnings: Vec<Diagnostic>,
+    /// The names that the properties of a `.pn` model may use.
+    pub(crate) program: Option<Arc<Program>>,
+    /// Raised when a search meets an evaluation error or a rejected marking.
+    pub(crate) alarm: Arc<AtomicBool>,
 }
 
 #[derive(Clone, Debug)]
@@ -40,17 +46,33 @@ pub(crate) use with_semantics;
 
 impl From<Net> for Model {
     fn from(net: Net) -> Self {
-        Self { kind: Kind::Net(Arc::new(net)), warnings: Vec::new() }
+        Self::new(Kind::Net(Arc::new(net)))
     }
 }
 
 impl From<TypedNet> for Model {
     fn from(net: TypedNet) -> Self {
-        Self { kind: Kind::Typed(Arc::new(net)), warnings: Vec::new() }
+        Self::new(Kind::Typed(Arc::new(net)))
+    }
+}
+
+impl From<Program> for Model {
+    fn from(program: Program) -> Self {
+        let model = Self::new(Kind::Typed(program.net.clone()));
+        Self { program: Some(Arc::new(program)), ..model }
     }
 }
 
 impl Model {
+    pub(crate) fn new(kind: Kind) -> Self {
+        Self { kind, warnings: Vec::new(), program: None, alarm: Arc::default() }
+    }
+
+    /// Whether it was written in the `.pn` language, and so can have [findings](crate::Finding).
+    pub fn is_pn(&self) -> bool {
+        self.program.is_some()
+    }
+
     /// The name that the file gives, which may be empty.
     pub fn name(&self) -> &str {
         with_semantics!(self, net => &net.name)
@@ -106,7 +128,7 @@ impl Model {
     pub(crate) fn system(&self, budget: &Budget) -> Result<Arc<dyn System>, Limit> {
         match &self.kind {
             Kind::Net(net) => netfold_kernel::net_system(net, budget),
-            Kind::Typed(net) => netfold_kernel::typed_system(net.clone()),
+            Kind::Typed(net) => netfold_kernel::alarmed_typed_system(net.clone(), self.alarm.clone()),
         }
     }
 }

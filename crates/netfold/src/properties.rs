@@ -25,6 +25,9 @@ impl Model {
     /// Reads properties of this model, in order, and reports every one that is wrong.
     pub fn properties(&self, sources: &[PropertySource]) -> Result<Vec<Stated>, Error> {
         let directory = self.directory();
+        if let Some(program) = &self.program {
+            return read_all(sources, &mut Reader::new(&directory, &**program), &directory);
+        }
         with_semantics!(self, net => {
             let dialect = Counts::new(net, &directory);
             read_all(sources, &mut Reader::new(&directory, &dialect), &directory)

@@ -8,7 +8,8 @@ use netfold_model::{Budget, Ending, Global, Limit, Query, Trace};
 
 use crate::check::explicit::{Extras, survey};
 use crate::graph_file::GraphFile;
-use crate::{Engine, Error, Model};
+use crate::model::Kind;
+use crate::{Engine, Error, Finding, Model, findings};
 
 /// A number of states or edges.
 pub type Count = u64;
@@ -22,6 +23,8 @@ pub struct StatesOptions {
     pub token_maxima: bool,
     /// A file for the graph, in the format that its extension names. Only a complete graph is written.
     pub output: Option<PathBuf>,
+    /// Of a model with subnets, counts only the outermost net's steps and synchronisations, as MARIA does.
+    pub modular: bool,
 }
 
 /// The size of a state space, as far as it was explored.
@@ -41,6 +44,8 @@ pub struct StateSpace {
     pub pump: Option<Trace>,
     /// What cut the count short, if anything did.
     pub limit: Option<Limit>,
+    /// What the model's own assertions and expressions reported.
+    pub findings: Vec<Finding>,
 }
 
 impl StateSpace {
@@ -57,7 +62,16 @@ pub fn states(model: &Model, options: &StatesOptions, budget: &Budget) -> Result
     let bounded = OnceLock::new();
     let extras = Extras { token_maxima: options.token_maxima, ..Extras::default() };
     let keep = |_, answer| drop(bounded.set(answer));
-    let survey = survey(model, &[Query::Global(Global::Bounded)], extras, budget, &keep)?;
+    let (survey, findings) = match &model.kind {
+        Kind::Typed(net) if options.modular && !net.subnets.is_empty() => {
+            findings::modular_survey(net, budget)?
+        }
+        _ => {
+            let survey = survey(model, &[Query::Global(Global::Bounded)], extras, budget, &keep)?;
+            let findings = findings::of_sightings(model, &survey.search, &survey.tally.sightings);
+            (survey, findings)
+        }
+    };
     let tally = &survey.tally;
     let mut space = StateSpace {
         engine: "explicit",
@@ -74,6 +88,7 @@ pub fn states(model: &Model, options: &StatesOptions, budget: &Budget) -> Result
             Ok(Coverage::Fatal) => Some(Limit::Other("the model's `fatal` ended the search".to_owned())),
             Err(limit) => Some(limit.clone()),
         },
+        findings,
     };
     if space.pump.is_some() {
         space.limit = None;

@@ -42,9 +42,9 @@ pub fn answer_reachability(job: &Job<'_>) {
         return;
     }
     let extras = Extras { gives_up_if_unbounded: job.is_standard, ..Extras::default() };
-    if let Err(limit) =
-        survey(job.model, &queries, extras, job.budget, &|at, answer| job.answer(indexes[at], answer))
-    {
+    let survey =
+        survey(job.model, &queries, extras, job.budget, &|at, answer| job.answer(indexes[at], answer));
+    if let Err(limit) = survey.map(|survey| job.note_findings(&survey)) {
         for index in indexes {
             job.answer(index, Answer::new("explicit", Outcome::Unknown(limit.clone())));
         }

@@ -5,11 +5,12 @@ pub(crate) mod explicit;
 
 use std::sync::Mutex;
 
+use netfold_explicit::reach::Survey;
 use netfold_languages::property::Stated;
 use netfold_model::{Answer, Budget, Limit, Outcome, Query};
 
 use crate::model::with_semantics;
-use crate::{Error, Model};
+use crate::{Error, Finding, FindingKind, Model, findings};
 
 /// Which technique answers.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -42,6 +43,8 @@ pub struct Checked {
 pub struct Report {
     /// One for each property, in order.
     pub results: Vec<Checked>,
+    /// The evaluation errors and rejected markings that were met, whatever the answers.
+    pub findings: Vec<Finding>,
 }
 
 /// Decides properties of a model. With none given, it decides [`Model::standard_properties`], and does not
@@ -65,8 +68,10 @@ pub fn check_streaming(
 ) -> Result<Report, Error> {
     let is_standard = properties.is_empty();
     let properties = if is_standard { &model.standard_properties() } else { properties };
+    let model = &Model { alarm: Default::default(), ..model.clone() };
     let job = Job {
         model,
+        findings: Mutex::default(),
         properties,
         budget,
         is_standard,
@@ -86,10 +91,11 @@ pub fn check_streaming(
             ),
         );
     }
+    let findings = job.findings();
     let answers = job.answers.into_inner().expect(POISONED).into_iter().flatten();
     let results =
         properties.iter().zip(answers).map(|(stated, answer)| Checked { stated: stated.clone(), answer });
-    Ok(Report { results: results.collect() })
+    Ok(Report { results: results.collect(), findings })
 }
 
 const POISONED: &str = "an engine's thread panicked";
@@ -103,9 +109,38 @@ pub(crate) struct Job<'a> {
     pub is_standard: bool,
     on_answer: &'a (dyn Fn(&Stated, &Answer) + Sync),
     answers: Mutex<Vec<Option<Answer>>>,
+    /// The findings, once a search has met some or has seen all that it can.
+    findings: Mutex<Option<Vec<Finding>>>,
 }
 
 impl Job<'_> {
+    /// Keeps what a breadth-first search has met. A forbidden deadlock is left to the properties.
+    pub fn note_findings(&self, survey: &Survey) {
+        let mut found = findings::of_sightings(self.model, &survey.search, &survey.tally.sightings);
+        found.retain(|finding| finding.kind != FindingKind::Deadlock);
+        if !found.is_empty() || self.is_standard {
+            *self.findings.lock().expect(POISONED) = Some(found);
+        }
+    }
+
+    /// What any engine has met. The other engines only raise the alarm, so its cause is searched for here.
+    fn findings(&self) -> Vec<Finding> {
+        let is_raised = self.model.alarm.load(std::sync::atomic::Ordering::Relaxed);
+        let noted = self.findings.lock().expect(POISONED).take();
+        let is_due = match &noted {
+            Some(found) => found.is_empty() && is_raised,
+            None => is_raised || (self.is_standard && self.model.is_pn()),
+        };
+        if !is_due {
+            return noted.unwrap_or_default();
+        }
+        findings::nearest(self.model, self.budget).unwrap_or_else(|| {
+            let message = "an evaluation error or a rejected marking was met, and the limit came before a run to it was found";
+            let diagnostic = netfold_model::Diagnostic::new(message);
+            Vec::from_iter(is_raised.then_some(Finding { kind: FindingKind::Error, count: 1, diagnostic, trace: None }))
+        })
+    }
+
     /// The unanswered queries that pass a test, with their positions.
     pub fn open(&self, wanted: impl Fn(&Query) -> bool) -> Vec<(usize, Query)> {
         let answers = self.answers.lock().expect(POISONED);

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use netfold::{Budget, Engine, Error, Format, LoadOptions, Model, ReadOptions};
+use netfold::{Budget, Engine, Error, Format, LoadOptions, Model, PnOptions, ReadOptions};
 
 use crate::{Status, terminal};
 
@@ -110,7 +110,21 @@ pub struct ModelFile {
     /// Drop intervals, delays and rates, and keep priorities
     #[arg(long, help_heading = "Reading the model")]
     untimed: bool,
+    /// Define a preprocessor symbol; with a value, an integer constant too
+    #[arg(short = 'D', value_name = "NAME[=VALUE]", help_heading = PN)]
+    define: Vec<String>,
+    /// Take back a `-D`
+    #[arg(short = 'U', value_name = "NAME", help_heading = PN)]
+    undefine: Vec<String>,
+    /// Look for included files here too
+    #[arg(short = 'I', value_name = "DIR", help_heading = PN)]
+    include: Vec<PathBuf>,
+    /// Count only the steps of the outermost net; verdicts are those of the flat net
+    #[arg(long, help_heading = PN)]
+    pub modular: bool,
 }
+
+const PN: &str = "Reading a .pn model";
 
 impl ModelFile {
     /// Loads the model, and prints its warnings.
@@ -120,7 +134,10 @@ impl ModelFile {
             net: self.net.clone(),
             inhibitors_as_reads: self.inhibitors_as_reads,
         };
-        let options = LoadOptions { read, untimed: self.untimed };
+        let mut pn = PnOptions { include_folders: self.include.clone(), ..PnOptions::default() };
+        self.define.iter().try_for_each(|definition| pn.define(definition))?;
+        self.undefine.iter().for_each(|name| pn.undefine(name));
+        let options = LoadOptions { read, untimed: self.untimed, pn };
         let model = context.work(|budget| Model::load(&self.path, &options, budget))?;
         model.warnings().iter().for_each(terminal::report);
         Ok(model)

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::arguments::{Context, ModelFile};
 use crate::terminal::{self, BAD, FAINT, GOOD, STRONG, UNSURE, listed, plain};
-use crate::{Status, traces};
+use crate::{Status, findings, traces};
 
 const INDENT: &str = "         ";
 
@@ -41,14 +41,23 @@ impl Check {
         let report = context.work(|budget| netfold::check(&model, &properties, &options, budget))?;
         if context.json {
             let results: Value = report.results.iter().map(|checked| result_json(&model, checked)).collect();
-            terminal::print_json(&json!({ "results": results }));
+            let mut keys = json!({ "results": results });
+            if model.is_pn() {
+                keys["findings"] = findings::json(&model, &report.findings);
+            }
+            terminal::print_json(&keys);
         } else {
             report.results.iter().for_each(|checked| terminal::print(result_text(&model, checked)));
+            findings::print(&model, &report.findings);
         }
         if let Some(path) = self.trace {
-            save_traces(&model, &report.results, &path)?;
+            save_traces(&model, &report, &path)?;
         }
-        Ok(report.results.iter().map(|checked| status(&checked.answer)).max().unwrap_or(Status::Holds))
+        Ok(report
+            .results
+            .iter()
+            .map(|checked| status(&checked.answer))
+            .fold(findings::status(&report.findings), Status::max))
     }
 }
 
@@ -60,11 +69,15 @@ fn status(answer: &Answer) -> Status {
     }
 }
 
-fn save_traces(model: &Model, results: &[Checked], path: &std::path::Path) -> Result<(), Error> {
+fn save_traces(model: &Model, report: &netfold::Report, path: &std::path::Path) -> Result<(), Error> {
     let named = |checked: &Checked| {
         Some(NamedTrace { name: checked.stated.property.name.clone(), trace: checked.answer.trace.clone()? })
     };
-    let traces: Vec<_> = results.iter().filter_map(named).collect();
+    let found = |finding: &netfold::Finding| {
+        Some(NamedTrace { name: finding.diagnostic.message.clone(), trace: finding.trace.clone()? })
+    };
+    let traces = report.results.iter().filter_map(named).chain(report.findings.iter().filter_map(found));
+    let traces: Vec<_> = traces.collect();
     if traces.is_empty() {
         terminal::report(
             &netfold::Diagnostic::new(format!("no answer has a run to save in {}", path.display())).warning(),

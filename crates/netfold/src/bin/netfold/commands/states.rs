@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::arguments::{Context, ModelFile};
 use crate::terminal::{self, STRONG, UNSURE, counted, plain};
-use crate::{Status, traces};
+use crate::{Status, findings, traces};
 
 #[derive(clap::Args)]
 pub struct States {
@@ -21,19 +21,28 @@ pub struct States {
 impl States {
     pub fn run(self, context: &Context) -> Result<Status, Error> {
         let model = self.model.load(context)?;
-        let options =
-            StatesOptions { engine: context.engine, output: self.output, ..StatesOptions::default() };
+        let options = StatesOptions {
+            engine: context.engine,
+            output: self.output,
+            modular: self.model.modular,
+            ..StatesOptions::default()
+        };
         let space = context.work(|budget| netfold::states(&model, &options, budget))?;
         if context.json {
             terminal::print_json(&space_json(&model, &space));
         } else {
             terminal::print(space_text(&model, &space));
+            findings::print(&model, &space.findings);
         }
         if let Some(path) = options.output.filter(|_| !space.is_complete()) {
             let message = format!("{} was not written: the graph is not complete", path.display());
             terminal::report(&Diagnostic::new(message).warning());
         }
-        Ok(if space.limit.is_some() { Status::Unknown } else { Status::Holds })
+        Ok(findings::status(&space.findings).max(if space.limit.is_some() {
+            Status::Unknown
+        } else {
+            Status::Holds
+        }))
     }
 }
 
@@ -67,6 +76,10 @@ fn space_json(model: &Model, space: &StateSpace) -> Value {
         "complete": space.limit.is_none(),
         "engine": space.engine,
     });
+    if model.is_pn() {
+        findings::counts(&space.findings).into_iter().for_each(|(key, count)| keys[key] = count);
+        keys["findings"] = findings::json(model, &space.findings);
+    }
     if let Some(limit) = &space.limit {
         keys["reason"] = json!(limit.to_string());
     }
