@@ -6,7 +6,5 @@ mod partial;
 pub mod reach;
 pub mod stubborn;
 
-pub use partial::Findings;
-
 /// The name under which these searches answer.
 pub const ENGINE: &str = "explicit";

@@ -34,8 +34,9 @@ pub use netfold_formats::{Format, ReadOptions, write_atomically};
 pub use netfold_languages::pn::Options as PnOptions;
 pub use netfold_languages::property::Stated;
 pub use netfold_model::{
-    Answer, Budget, Diagnostic, Ending, Extent, Formula, Global, InputError, Limit, Linear, Net, NetBuilder,
-    Outcome, PlaceId, Progress, Property, Query, ReplayError, Source, Step, Trace, TransitionId, net,
+    Answer, Budget, Diagnostic, Ending, Extent, FairSet, Formula, Global, InputError, Limit, Linear, Net,
+    NetBuilder, Outcome, PlaceId, Progress, Property, Query, ReplayError, Source, Step, Strength, Trace,
+    TransitionId, net,
 };
 pub use properties::PropertySource;
 pub use states::{Count, StateSpace, StatesOptions, states};

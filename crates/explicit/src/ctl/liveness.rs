@@ -8,40 +8,28 @@ use netfold_kernel::{Space, StateId, System};
 use netfold_model::{Answer, Budget, Limit, Outcome, TransitionId};
 
 use super::Rounds;
+use crate::ENGINE;
 use crate::partial::{Table, View};
-use crate::{ENGINE, Findings};
 
-/// Whether from every reachable marking, a transition of each group can fire again. If not, the trace leads to a
-/// marking after which one group never does.
-pub fn liveness(
-    system: Arc<dyn System>,
-    groups: &[Vec<TransitionId>],
-    findings: &Findings,
-    budget: &Budget,
-) -> Answer {
-    let answer = Space::new(system, budget).and_then(|space| {
-        let mut rounds = Rounds::new(&space);
-        let answer = search(&mut rounds, &space, groups, findings);
-        rounds.graph.report(findings);
-        answer
-    });
+/// Whether every transition can fire again from every reachable marking. If not, the answer has a run, and the
+/// transitions that never fire after it.
+pub fn liveness(system: Arc<dyn System>, transition_count: usize, budget: &Budget) -> Answer {
+    let answer = Space::new(system, budget).and_then(|space| search(&space, transition_count));
     answer.unwrap_or_else(|limit| Answer::new(ENGINE, Outcome::Unknown(limit)))
 }
 
-fn search(
-    rounds: &mut Rounds,
-    space: &Space,
-    groups: &[Vec<TransitionId>],
-    findings: &Findings,
-) -> Result<Answer, Limit> {
+fn search(space: &Space, transition_count: usize) -> Result<Answer, Limit> {
+    let mut rounds = Rounds::new(space);
     loop {
         rounds.extend()?;
         let mut view = View::new(rounds.graph.known(), rounds.allowance(), space.budget());
-        let trap = dive(&mut view, rounds.seed()).and_then(|()| find_trap(&view, space, groups));
-        view.report(&[], findings);
-        if let Some(state) = trap? {
+        dive(&mut view, rounds.seed())?;
+        if let Some((state, transitions)) = find_trap(&view, space, transition_count)? {
             let answer = Answer::new(ENGINE, Outcome::Verdict(false)).with_trace(view.trace_to(state)?);
-            return Ok(answer.because("after this run, some transition can never fire again"));
+            return Ok(Answer {
+                transitions,
+                ..answer.because("after this run, these transitions never fire again")
+            });
         }
         if rounds.is_complete() {
             let answer = Answer::new(ENGINE, Outcome::Verdict(true));
@@ -66,8 +54,12 @@ fn dive(view: &mut View, seed: Option<u64>) -> Result<(), Limit> {
     Ok(())
 }
 
-/// The earliest state of a closed component that lacks a group.
-fn find_trap(view: &View, space: &Space, groups: &[Vec<TransitionId>]) -> Result<Option<StateId>, Limit> {
+/// The earliest state of a closed component that lacks transitions, and those.
+fn find_trap(
+    view: &View,
+    space: &Space,
+    transition_count: usize,
+) -> Result<Option<(StateId, Vec<TransitionId>)>, Limit> {
     let targets = |state| view.row(StateId(state)).into_iter().flat_map(|row| row.targets()).map(|to| to.0);
     let components = Components::new(space.id_bound(), targets, space.budget())?;
     let mut last_seen_in = Table::default();
@@ -77,8 +69,9 @@ fn find_trap(view: &View, space: &Space, groups: &[Vec<TransitionId>]) -> Result
         let mut rows = members.clone().filter_map(|state| view.row(state)).peekable();
         if rows.peek().is_some() {
             rows.flat_map(|row| row.transitions()).for_each(|t| *last_seen_in.entry(t.0) = bottom + 1);
-            if !groups.iter().all(|group| group.iter().any(|t| last_seen_in.get(t.0) == bottom + 1)) {
-                return Ok(members.min());
+            let lacking = TransitionId::all(transition_count).filter(|t| last_seen_in.get(t.0) != bottom + 1);
+            if lacking.clone().next().is_some() {
+                return Ok(members.min().map(|state| (state, lacking.collect())));
             }
         }
     }

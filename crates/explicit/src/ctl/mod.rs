@@ -17,8 +17,8 @@ use netfold_kernel::{Space, StateId, System};
 use netfold_model::{Answer, Budget, Formula, Limit, Outcome};
 use plan::Plan;
 
+use crate::ENGINE;
 use crate::partial::{Filler, Known, Labels, PartialGraph, Table, View, join};
-use crate::{ENGINE, Findings};
 
 /// The states and edges of the first round, and the least allowance.
 const FIRST_ROUND: u64 = 1 << 12;
@@ -79,7 +79,6 @@ impl<'a> Rounds<'a> {
 pub fn check(
     system: Arc<dyn System>,
     formulas: &[&Formula],
-    findings: &Findings,
     budget: &Budget,
     answer: &(dyn Fn(usize, Answer) + Sync),
 ) {
@@ -92,12 +91,10 @@ pub fn check(
             // What was found before the model said `fatal`, or a number grew too large, can still decide.
             if matches!(outcome, Ok(()) | Err(Limit::Other(_))) {
                 let allowance = outcome.as_ref().map_or(0, |()| rounds.allowance());
-                let round =
-                    Round { known: rounds.graph.known(), allowance, seed: rounds.seed(), findings, budget };
+                let round = Round { known: rounds.graph.known(), allowance, seed: rounds.seed(), budget };
                 open = round.evaluate_all(formulas, &open, answer);
             }
         }
-        rounds.graph.report(findings);
         outcome
     });
     if let Err(limit) = outcome {
@@ -109,7 +106,6 @@ struct Round<'a> {
     known: Known<'a>,
     allowance: u64,
     seed: Option<u64>,
-    findings: &'a Findings,
     budget: &'a Budget,
 }
 
@@ -143,7 +139,6 @@ impl Round<'_> {
         let mut evaluator =
             Evaluator::new(&plan, View::new(self.known, self.allowance, self.budget), self.seed);
         let verdict = evaluator.value(root, Space::INITIAL);
-        evaluator.view.report(&[], self.findings);
         let Some(verdict) = verdict? else { return Ok(None) };
         let answer = Answer::new(ENGINE, Outcome::Verdict(verdict));
         Ok(Some(match evaluator.explain(root)? {

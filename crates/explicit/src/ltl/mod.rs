@@ -26,9 +26,9 @@ use product::{Monitor, Switches};
 use propositions::{Numbering, halves};
 use search::{Conclusion, Task};
 
+use crate::ENGINE;
 use crate::partial::Labels;
 use crate::stubborn::{Relations, Selector};
-use crate::{ENGINE, Findings};
 
 /// How formulas are checked.
 #[derive(Clone, Copy)]
@@ -62,8 +62,6 @@ pub struct Checker<'a, M> {
     pub system: Arc<dyn System>,
     /// How to search.
     pub options: Options<'a>,
-    /// Where the incidents go that are met on the way.
-    pub findings: &'a Findings,
 }
 
 /// What the letters of an automaton are made of: propositions about markings, or else switches.
@@ -144,8 +142,7 @@ impl<M: Semantics> Checker<'_, M> {
         let fairness = Fairness::new(&all_strengths(self.model, assumed), assumed, named.len());
         let labels = Labels { propositions, declared_sets: self.model.fairness().len() };
         let monitor = Monitor::new(automaton, switches);
-        let task =
-            Task { monitor, labels, fairness: &fairness, named, orders, seed, findings: self.findings };
+        let task = Task { monitor, labels, fairness: &fairness, named, orders, seed };
         let run = if fairness.is_empty() { "run" } else { "fair run" };
         let with = if selector.is_some() { ", with stubborn sets" } else { "" };
         let is_refuting = |trace: &Trace| refutes(trace).is_ok();

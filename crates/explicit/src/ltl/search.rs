@@ -12,7 +12,7 @@ use super::cycles::{CycleSearch, Scope};
 use super::fairness::Fairness;
 use super::guide::{Guide, Order};
 use super::product::{Monitor, Node, NodeSet};
-use crate::partial::{Filler, Findings, Known, Labels, PartialGraph, View, join};
+use crate::partial::{Filler, Known, Labels, PartialGraph, View, join};
 use crate::stubborn::Selector;
 
 /// The nodes and edges of the first round.
@@ -36,7 +36,6 @@ pub(super) struct Task<'a> {
     /// The dives take turns in these.
     pub orders: &'a [Order],
     pub seed: u64,
-    pub findings: &'a Findings,
 }
 
 pub(super) enum Conclusion {
@@ -90,18 +89,7 @@ impl Task<'_> {
         selector: Option<Selector>,
         refutes: &dyn Fn(&Trace) -> bool,
     ) -> Result<Conclusion, Limit> {
-        let mut graph = PartialGraph::new(space, self.labels, selector);
-        let conclusion = self.run_rounds(&mut graph, space.budget(), refutes);
-        graph.report(self.findings);
-        conclusion
-    }
-
-    fn run_rounds(
-        &self,
-        graph: &mut PartialGraph,
-        budget: &Budget,
-        refutes: &dyn Fn(&Trace) -> bool,
-    ) -> Result<Conclusion, Limit> {
+        let (graph, budget) = (&mut PartialGraph::new(space, self.labels, selector), space.budget());
         let (filler, monitor) = (Filler::new(Node::INITIAL), self.monitor.clone());
         let mut frontier =
             Frontier { filler, monitor, reached: NodeSet::default(), starts: Vec::new(), doomed: None };
@@ -150,7 +138,6 @@ impl Task<'_> {
             let view = View::new(known, allowance, &race);
             let mut search = CycleSearch::new(view, frontier.monitor.clone(), self.fairness, scope);
             let found = Self::search(&mut search, frontier, dive.is_some());
-            search.view.report(&[], self.findings);
             if matches!(found, Ok(Some(Conclusion::Fails(_)))) {
                 race.cancel();
             }

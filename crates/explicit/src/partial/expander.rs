@@ -1,6 +1,6 @@
 //! One thread's work of turning states into rows.
 
-use netfold_kernel::{Batch, Explorer, IncidentKind, Space, StateId};
+use netfold_kernel::{Batch, Explorer, Space, StateId};
 use netfold_model::{Fault, Formula, Limit};
 
 use super::rows::{Block, Rows};
@@ -28,8 +28,6 @@ const LARGEST_BATCH: usize = 256;
 pub(super) struct Expander<'a> {
     pub explorer: Explorer<'a>,
     pub block: Block,
-    /// The first state with each kind of incident.
-    pub incidents: Vec<(IncidentKind, StateId)>,
     pub selector: Option<Selector<'a>>,
     /// How many states the next batch should have.
     pub batch_size: usize,
@@ -41,8 +39,8 @@ pub(super) struct Expander<'a> {
 impl<'a> Expander<'a> {
     pub fn new(space: &'a Space, labels: Labels<'a>) -> Self {
         let (explorer, block) = (space.explorer(), Block::default());
-        let (incidents, letters, reduced) = Default::default();
-        Self { explorer, block, incidents, selector: None, batch_size: 1, labels, letters, reduced }
+        let (letters, reduced) = Default::default();
+        Self { explorer, block, selector: None, batch_size: 1, labels, letters, reduced }
     }
 
     /// Writes the rows of states that were claimed in `rows`.
@@ -72,11 +70,6 @@ impl<'a> Expander<'a> {
             Ok(())
         })?;
         evaluated.map_err(unevaluable)?;
-        for incident in &batch.successors.incidents {
-            if self.incidents.iter().all(|known| known.0 != incident.kind) {
-                self.incidents.push((incident.kind, states[incident.source as usize]));
-            }
-        }
         if batch.successors.incidents.iter().any(|incident| incident.is_fatal) {
             return Err(Limit::Other("the model ended the search with `fatal`".to_owned()));
         }

@@ -10,13 +10,12 @@ mod table;
 mod view;
 
 use std::collections::VecDeque;
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use expander::Expander;
 pub(crate) use expander::Labels;
-use netfold_kernel::{IncidentKind, Space, StateId};
-use netfold_model::{Limit, Trace};
+use netfold_kernel::{Space, StateId};
+use netfold_model::Limit;
 pub(crate) use rows::{Row, Rows};
 pub(crate) use table::Table;
 pub(crate) use view::{View, shortest_path};
@@ -25,24 +24,6 @@ use crate::stubborn::Selector;
 
 /// A thread is worth starting for this many full batches.
 const BATCHES_PER_THREAD: usize = 4;
-
-/// The evaluation errors, rejected states and reported deadlocks that searches met on their way.
-#[derive(Debug, Default)]
-pub struct Findings(Mutex<Vec<(IncidentKind, Trace)>>);
-
-impl Findings {
-    /// Each kind that was met, with a run to a marking where it happens.
-    pub fn into_runs(self) -> Vec<(IncidentKind, Trace)> {
-        self.0.into_inner().expect("no search panicked")
-    }
-
-    fn add(&self, kind: IncidentKind, run: impl FnOnce() -> Option<Trace>) {
-        let mut runs = self.0.lock().expect("no search panicked");
-        if runs.iter().all(|known| known.0 != kind) {
-            runs.extend(run().map(|run| (kind, run)));
-        }
-    }
-}
 
 /// The expanded states of a space.
 pub(crate) struct PartialGraph<'a> {
@@ -120,14 +101,6 @@ impl<'a> PartialGraph<'a> {
         self.expanded += self.claimed.len() as u64;
         self.space.budget().report(self.expanded, "states");
         outcome
-    }
-
-    /// Adds the incidents of the expanded states to the findings.
-    pub fn report(&self, findings: &Findings) {
-        let incidents: Vec<_> = self.expanders.iter().flat_map(|e| &e.incidents).copied().collect();
-        if !incidents.is_empty() {
-            View::new(self.known(), 0, self.space.budget()).report(&incidents, findings);
-        }
     }
 }
 

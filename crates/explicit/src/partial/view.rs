@@ -1,10 +1,10 @@
 //! One thread's view of a partial graph, which it can extend for itself.
 
-use netfold_kernel::{IncidentKind, Space, StateId};
+use netfold_kernel::{Space, StateId};
 use netfold_model::{Atom, Budget, Formula, Limit, Step, Trace};
 
 use super::expander::{Expander, unevaluable};
-use super::{Findings, Known, Row, Rows, Table};
+use super::{Known, Row, Rows, Table};
 
 /// The steps of work between two looks at the budget.
 const STEPS_PER_POLL: u32 = 1 << 14;
@@ -119,13 +119,6 @@ impl<'a> View<'a> {
         }
         let path = self.shortest_path(Space::INITIAL, |_| true, |other| other == state);
         Ok(self.steps(&path.expect("the state was reached along known edges").0)?.into_iter().collect())
-    }
-
-    /// Adds a run to each kind of incident that `findings` lacks, of the view's own and of `others`.
-    pub fn report(&mut self, others: &[(IncidentKind, StateId)], findings: &Findings) {
-        for (kind, state) in [others, &self.expander.incidents].concat() {
-            findings.add(kind, || self.trace_to(state).ok());
-        }
     }
 }
 

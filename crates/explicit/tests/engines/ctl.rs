@@ -1,6 +1,6 @@
 use std::sync::Mutex;
 
-use netfold_explicit::{Findings, ctl};
+use netfold_explicit::ctl;
 use netfold_kernel::net_system;
 use netfold_model::{Answer, Atom, Budget, Ending, Formula, Net, Outcome};
 use netfold_tester::proptest::collection::vec;
@@ -20,13 +20,12 @@ fn check(net: &Net, formulas: &[Formula], budget: &Budget) -> Vec<Answer> {
     let answers = Mutex::new(vec![None; formulas.len()]);
     let keep = |at: usize, answer| assert!(answers.lock().unwrap()[at].replace(answer).is_none());
     let formulas: Vec<_> = formulas.iter().collect();
-    ctl::check(net_system(net, budget).unwrap(), &formulas, &Findings::default(), budget, &keep);
+    ctl::check(net_system(net, budget).unwrap(), &formulas, budget, &keep);
     answers.into_inner().unwrap().into_iter().map(Option::unwrap).collect()
 }
 
 fn liveness(net: &Net, budget: &Budget) -> Answer {
-    let groups: Vec<_> = net.transition_ids().map(|transition| vec![transition]).collect();
-    ctl::liveness(net_system(net, budget).unwrap(), &groups, &Findings::default(), budget)
+    ctl::liveness(net_system(net, budget).unwrap(), net.transitions().len(), budget)
 }
 
 fn assert_agrees(net: &Net, formulas: &[Formula], states: usize, budget: &Budget) {

@@ -1,4 +1,3 @@
-use netfold_explicit::Findings;
 use netfold_explicit::ltl::{Checker, Options, Order};
 use netfold_explicit::stubborn::Relations;
 use netfold_kernel::net_system;
@@ -43,7 +42,7 @@ pub fn g<A>(a: Formula<A>) -> Formula<A> {
 
 fn with_checker<T>(net: &Net, options: Options, budget: &Budget, ask: impl Fn(&Checker<Net>) -> T) -> T {
     let system = net_system(net, budget).unwrap();
-    ask(&Checker { model: net, system, options, findings: &Findings::default() })
+    ask(&Checker { model: net, system, options })
 }
 
 fn check(net: &Net, formula: &Formula, options: Options) -> Answer {

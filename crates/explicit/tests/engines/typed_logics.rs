@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
+use netfold_explicit::ctl;
 use netfold_explicit::ltl::{Checker, Options};
-use netfold_explicit::{Findings, ctl};
-use netfold_kernel::{Compile, IncidentKind, typed_system_with};
-use netfold_model::{Answer, Atom, Budget, Formula, Outcome, Semantics};
+use netfold_kernel::{Compile, typed_system_with};
+use netfold_model::{Answer, Atom, Budget, Formula, Outcome};
 use netfold_tester::{Graph, TypedShape, ctl_formulas, fluent_formulas, for_all, ltl_formulas, typed_nets};
 
 use crate::ltl::{f, g};
@@ -17,8 +17,7 @@ fn typed_nets_agree_with_the_full_graph() {
     for_all(400, cases, |(net, linear, fluent, branching)| {
         let net = Arc::new(net);
         let Some(graph) = Graph::explore(&*net, 40) else { return };
-        let (system, findings) =
-            (typed_system_with(net.clone(), Compile::Never).unwrap(), Findings::default());
+        let system = typed_system_with(net.clone(), Compile::Never).unwrap();
         let assert_agrees = |answer: Answer, expected| match answer.outcome {
             Outcome::Unknown(limit) => {
                 let reason = limit.to_string();
@@ -26,12 +25,7 @@ fn typed_nets_agree_with_the_full_graph() {
             }
             outcome => assert_eq!(outcome, Outcome::Verdict(expected)),
         };
-        let checker = Checker {
-            model: &*net,
-            system: system.clone(),
-            options: Options::default(),
-            findings: &findings,
-        };
+        let checker = Checker { model: &*net, system: system.clone(), options: Options::default() };
         let test = Formula::Atom(Atom::Test(Arc::new(net.propositions[0].1.clone())));
         for formula in [linear.on(&*net), g(f(test))] {
             assert_agrees(checker.ltl(&formula, &budget), graph.ltl(&formula, &[]));
@@ -40,15 +34,6 @@ fn typed_nets_agree_with_the_full_graph() {
         assert_agrees(checker.fluent_ltl(&fluent, &budget), graph.fluent_ltl(&fluent, &[]));
         let branching = branching.on(&*net);
         let expected = graph.ctl(&branching)[0];
-        ctl::check(system, &[&branching], &findings, &budget, &|_, answer| assert_agrees(answer, expected));
-        for (kind, run) in findings.into_runs() {
-            let last = run.replay(&*net, |_| ()).unwrap();
-            match kind {
-                IncidentKind::Rejected => assert!(net.is_rejected(&last)),
-                IncidentKind::Deadlock => assert!(net.is_dead(&last)),
-                IncidentKind::Error(transition) => assert!(net.can_fire(&last, transition)),
-                IncidentKind::AssertionError => {}
-            }
-        }
+        ctl::check(system, &[&branching], &budget, &|_, answer| assert_agrees(answer, expected));
     });
 }

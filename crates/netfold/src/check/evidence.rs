@@ -20,6 +20,10 @@ pub fn confirm<M: Semantics>(model: &M, query: &Query, answer: &mut Answer) -> R
         (Query::Global(Global::Safe), Outcome::Verdict(false), _) => {
             PlaceId::all(model.place_count()).any(|place| model.tokens(&last, place) > 1)
         }
+        // The LTL engine itself has the reference check its runs against the formula and the fairness assumed.
+        (Query::Ltl(_) | Query::FluentLtl(_), Outcome::Verdict(false), _) => true,
+        // One path is only a part of the evidence for a branching property.
+        (Query::Ctl(_) | Query::Global(Global::Live), Outcome::Verdict(_), _) => true,
         _ => false,
     };
     if trace.ending == Ending::Stop && model.is_dead(&last) {

@@ -1,6 +1,7 @@
 //! Questions about single markings, on the breadth-first search.
 
 use netfold_explicit::reach::{self, Survey, Task};
+use netfold_explicit::stubborn::Relations;
 use netfold_model::{Answer, Budget, Limit, Outcome, Query};
 
 use super::Job;
@@ -9,7 +10,8 @@ use crate::model::with_semantics;
 
 /// What a survey of a model is asked for, besides answers.
 #[derive(Clone, Copy, Default)]
-pub struct Extras {
+pub struct Extras<'a> {
+    pub relations: Option<&'a Relations>,
     pub token_maxima: bool,
     pub gives_up_if_unbounded: bool,
 }
@@ -32,7 +34,7 @@ pub fn survey(
         gives_up_if_unbounded: extras.gives_up_if_unbounded,
         on_answer,
     };
-    reach::survey(model.system(budget)?, task, budget)
+    reach::survey_reduced(model.system(budget)?, task, extras.relations, budget)
 }
 
 /// Answers the job's open reachability, bound and standard queries.
@@ -41,7 +43,8 @@ pub fn answer_reachability(job: &Job<'_>) {
     if queries.is_empty() {
         return;
     }
-    let extras = Extras { gives_up_if_unbounded: job.is_standard, ..Extras::default() };
+    let relations = queries.iter().any(|query| query.target().is_some()).then(|| job.relations()).flatten();
+    let extras = Extras { relations, gives_up_if_unbounded: job.is_standard, ..Extras::default() };
     let survey =
         survey(job.model, &queries, extras, job.budget, &|at, answer| job.answer(indexes[at], answer));
     if let Err(limit) = survey.map(|survey| job.note_findings(&survey)) {

@@ -2,12 +2,14 @@
 
 mod evidence;
 pub(crate) mod explicit;
+mod temporal;
 
-use std::sync::Mutex;
+use std::sync::{Mutex, OnceLock};
 
 use netfold_explicit::reach::Survey;
+use netfold_explicit::stubborn::Relations;
 use netfold_languages::property::Stated;
-use netfold_model::{Answer, Budget, Limit, Outcome, Query};
+use netfold_model::{Answer, Budget, FairSet, Limit, Outcome, Query};
 
 use crate::model::with_semantics;
 use crate::{Error, Finding, FindingKind, Model, findings};
@@ -27,6 +29,12 @@ pub enum Engine {
 pub struct CheckOptions {
     /// The technique.
     pub engine: Engine,
+    /// What LTL assumes besides the fairness that the model declares. See [`Model::fair_sets`].
+    pub fairness: Vec<FairSet>,
+    /// Whether searches fire every enabled transition, even where a stubborn set would do.
+    pub no_stubborn_sets: bool,
+    /// The seed of random choices.
+    pub seed: u64,
 }
 
 /// A property with its answer.
@@ -71,6 +79,8 @@ pub fn check_streaming(
     let model = &Model { alarm: Default::default(), ..model.clone() };
     let job = Job {
         model,
+        options,
+        relations: OnceLock::new(),
         findings: Mutex::default(),
         properties,
         budget,
@@ -79,8 +89,12 @@ pub fn check_streaming(
         answers: Mutex::new(vec![None; properties.len()]),
     };
     model.require_untimed()?;
+    temporal::refuse_fair_ctl(properties, &options.fairness)?;
     match options.engine {
-        Engine::Auto | Engine::Explicit => explicit::answer_reachability(&job),
+        Engine::Auto | Engine::Explicit => {
+            temporal::answer_temporal(&job);
+            explicit::answer_reachability(&job);
+        }
     }
     for (index, _) in job.open(|_| true) {
         job.answer(
@@ -104,11 +118,13 @@ const POISONED: &str = "an engine's thread panicked";
 pub(crate) struct Job<'a> {
     pub model: &'a Model,
     pub properties: &'a [Stated],
+    pub options: &'a CheckOptions,
     pub budget: &'a Budget,
     /// Whether the user asked for nothing in particular.
     pub is_standard: bool,
     on_answer: &'a (dyn Fn(&Stated, &Answer) + Sync),
     answers: Mutex<Vec<Option<Answer>>>,
+    relations: OnceLock<Option<Relations>>,
     /// The findings, once a search has met some or has seen all that it can.
     findings: Mutex<Option<Vec<Finding>>>,
 }
@@ -139,6 +155,12 @@ impl Job<'_> {
             let diagnostic = netfold_model::Diagnostic::new(message);
             Vec::from_iter(is_raised.then_some(Finding { kind: FindingKind::Error, count: 1, diagnostic, trace: None }))
         })
+    }
+
+    /// What stubborn sets are built from, if they are wanted and suit the model.
+    pub fn relations(&self) -> Option<&Relations> {
+        let net = self.model.as_net().filter(|_| !self.options.no_stubborn_sets)?;
+        self.relations.get_or_init(|| Relations::new(net)).as_ref()
     }
 
     /// The unanswered queries that pass a test, with their positions.

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use netfold::{Budget, Engine, Error, Format, LoadOptions, Model, PnOptions, ReadOptions};
+use netfold::{Budget, CheckOptions, Engine, Error, Format, LoadOptions, Model, PnOptions, ReadOptions};
 
 use crate::{Status, terminal};
 
@@ -52,7 +52,7 @@ fn parse_size(text: &str) -> Result<u64, &'static str> {
 pub struct Context {
     pub json: bool,
     pub engine: Engine,
-    #[expect(dead_code)]
+
     pub seed: u64,
     pub budget: Budget,
 }
@@ -74,6 +74,11 @@ impl Context {
             EngineName::Explicit => Engine::Explicit,
         };
         Self { json: shared.json, engine, seed: shared.seed, budget }
+    }
+
+    /// What the shared options say about deciding properties.
+    pub fn check_options(&self) -> CheckOptions {
+        CheckOptions { engine: self.engine, seed: self.seed, ..CheckOptions::default() }
     }
 
     /// Does long work with a progress line. Ctrl-C ends it with what is known; a second one ends the program.

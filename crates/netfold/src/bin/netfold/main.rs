@@ -4,6 +4,7 @@ mod arguments;
 mod commands;
 mod findings;
 mod progress;
+mod searching;
 mod terminal;
 mod traces;
 

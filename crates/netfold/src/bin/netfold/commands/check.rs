@@ -2,10 +2,11 @@
 
 use std::path::PathBuf;
 
-use netfold::{Answer, CheckOptions, Checked, Error, Model, NamedTrace, Outcome, PropertySource};
+use netfold::{Answer, Checked, Error, Model, NamedTrace, Outcome, PropertySource};
 use serde_json::{Value, json};
 
 use crate::arguments::{Context, ModelFile};
+use crate::searching::Searching;
 use crate::terminal::{self, BAD, FAINT, GOOD, STRONG, UNSURE, listed, plain};
 use crate::{Status, findings, traces};
 
@@ -27,6 +28,8 @@ pub struct Check {
     /// Save the runs that show the answers, for `replay`
     #[arg(long, value_name = "FILE", help_heading = None)]
     trace: Option<PathBuf>,
+    #[command(flatten)]
+    searching: Searching,
 }
 
 impl Check {
@@ -37,7 +40,7 @@ impl Check {
             .chain(self.fltl.into_iter().map(PropertySource::Fluent))
             .collect();
         let properties = model.properties(&sources)?;
-        let options = CheckOptions { engine: context.engine };
+        let options = self.searching.options(&model, context)?;
         let report = context.work(|budget| netfold::check(&model, &properties, &options, budget))?;
         if context.json {
             let results: Value = report.results.iter().map(|checked| result_json(&model, checked)).collect();

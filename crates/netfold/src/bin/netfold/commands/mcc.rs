@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use netfold::{CheckOptions, Error, Examination};
+use netfold::{Error, Examination};
 
 use crate::arguments::Context;
 use crate::{Status, terminal};
@@ -20,7 +20,7 @@ pub struct Mcc {
 
 impl Mcc {
     pub fn run(self, context: &Context) -> Result<Status, Error> {
-        let options = CheckOptions { engine: context.engine };
+        let options = context.check_options();
         let print = |line: &str| terminal::print(terminal::plain(line));
         context.work(|budget| netfold::examine(&self.folder, self.examination, &options, budget, &print))?;
         Ok(Status::Holds)
