@@ -112,6 +112,7 @@ impl<'a> Explorer<'a> {
         let generation = self.space.read();
         if generation.number != self.generation {
             self.generation = generation.number;
+            self.writer.forget();
             self.words = generation.system.words();
             self.stepper = generation.system.clone().stepper();
         }
@@ -146,8 +147,7 @@ impl<'a> Explorer<'a> {
             if generation.number != self.generation {
                 return Ok(false);
             }
-            let stored =
-                generation.store.intern(&self.successors.states, &mut self.writer, &mut self.targets);
+            let stored = self.writer.intern(&generation.store, &self.successors.states, &mut self.targets);
             self.lease.set(&self.writer.lease);
             drop(generation);
             match stored {

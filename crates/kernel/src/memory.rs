@@ -97,3 +97,16 @@ pub fn prefetch<T>(items: &[T], index: usize) {
     }
     let _ = address;
 }
+
+/// Like [`prefetch`], and also takes the item from other cores' caches, so that writing it does not wait.
+#[inline(always)]
+pub fn prefetch_to_write<T>(items: &[T], index: usize) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: a prefetch never faults and changes nothing; x86-64 processors without this one ignore it.
+    unsafe {
+        let address = items.as_ptr().wrapping_add(index);
+        std::arch::asm!("prefetchw [{}]", in(reg) address, options(nostack, readonly, preserves_flags));
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    prefetch(items, index);
+}

@@ -10,7 +10,7 @@ use crossbeam_utils::CachePadded;
 use crossbeam_utils::sync::{ShardedLock, ShardedLockReadGuard};
 use netfold_model::{Budget, Limit};
 
-use crate::store::Store;
+use crate::store::{Store, Writer};
 use crate::{Explorer, System};
 
 netfold_model::index_type! {
@@ -56,8 +56,8 @@ impl Space {
     /// A space that holds the initial state.
     pub fn new(system: Arc<dyn System>, budget: &Budget) -> Result<Self, Limit> {
         let store = Store::new(system.words())?;
-        let mut writer = Default::default();
-        let stored = store.intern(&system.initial(), &mut writer, &mut Vec::new());
+        let mut writer = Writer::default();
+        let stored = writer.intern(&store, &system.initial(), &mut Vec::new());
         assert!(stored.is_ok(), "a new store has room");
         let lease = Lease::default();
         lease.set(&writer.lease);
@@ -131,7 +131,7 @@ impl Space {
     /// Makes room, unless another thread just did.
     pub(crate) fn grow(&self) -> Result<(), Limit> {
         let store = &mut self.generation.write().expect(POISONED).store;
-        if store.is_full() { store.grow(&self.used_below(store.id_bound()), &self.budget) } else { Ok(()) }
+        if store.is_full() { store.grow(&self.budget) } else { Ok(()) }
     }
 
     /// Moves to a packing with room for the successors of `states`, unless their generation is past.

@@ -12,8 +12,8 @@ use netfold_model::{Budget, Limit, Trace};
 
 use super::frontier::Frontier;
 
-/// A batch is sized so that its successors stay in the first-level cache.
-const BATCH_WORDS: usize = 2048;
+/// A batch is sized so that its successors stay in the nearest caches.
+const BATCH_WORDS: usize = 4096;
 const BATCH_STATES: usize = 512;
 /// Other threads start only after this long, so that a small net does not pay for them.
 const SOLO_TIME: Duration = Duration::from_micros(200);
@@ -65,17 +65,20 @@ impl Search {
 
     /// Visits the reachable states, with a new visitor on each thread, and gives the visitors back.
     pub fn sweep<V: Visitor>(&self, new_visitor: impl Fn() -> V + Sync) -> (Vec<V>, Result<Coverage, Limit>) {
-        let run = |recruit: &mut dyn FnMut()| {
+        let run = |thread, recruit: &mut dyn FnMut()| {
             let mut visitor = new_visitor();
-            self.work(&mut visitor, recruit);
+            self.work(thread, &mut visitor, recruit);
             visitor
         };
         let others = if self.is_sequential { 0 } else { self.space.budget().threads() - 1 };
         let visitors = std::thread::scope(|scope| {
             let mut threads = Vec::new();
             // A thread that the system refuses is done without.
-            let spawn = |_| std::thread::Builder::new().spawn_scoped(scope, || run(&mut || ())).ok();
-            let own = run(&mut || threads.extend((0..others).map_while(spawn)));
+            let run = &run;
+            let spawn = |thread| {
+                std::thread::Builder::new().spawn_scoped(scope, move || run(thread, &mut || ())).ok()
+            };
+            let own = run(0, &mut || threads.extend((1..=others).map_while(spawn)));
             let joined = threads
                 .into_iter()
                 .map(|thread| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
@@ -84,7 +87,7 @@ impl Search {
         (visitors, self.frontier.end())
     }
 
-    fn work(&self, visitor: &mut dyn Visitor, recruit: &mut dyn FnMut()) {
+    fn work(&self, thread: usize, visitor: &mut dyn Visitor, recruit: &mut dyn FnMut()) {
         /// Releases the other threads if this one panics.
         struct Closer<'a>(&'a Frontier);
         impl Drop for Closer<'_> {
@@ -96,9 +99,11 @@ impl Search {
         let mut solo_until = Some(Instant::now() + SOLO_TIME);
         let mut explorer = self.space.explorer();
         let mut ids = Vec::new();
-        let mut next = self.frontier.exchange(None, 1);
+        let mut next = self.frontier.exchange(thread, None, 1);
         while let Some((range, found)) = next {
-            self.space.budget().report(found, "states");
+            if thread == 0 {
+                self.space.budget().report(found, "states");
+            }
             ids.clear();
             ids.extend(range.clone().map(StateId));
             let mut batch = match visitor.expand(&mut explorer, &ids) {
@@ -117,7 +122,7 @@ impl Search {
             }
             let words_each = (batch.states.len() + batch.successors.states.len()).div_ceil(ids.len());
             let most = if self.is_sequential { 1 } else { (BATCH_WORDS / words_each).clamp(1, BATCH_STATES) };
-            next = self.frontier.exchange(Some((range, batch.fresh)), most);
+            next = self.frontier.exchange(thread, Some((range, batch.fresh)), most);
         }
     }
 

@@ -1,7 +1,8 @@
 //! The queue of a breadth-first search on several threads.
 //!
 //! States wait as ranges of numbers, so the store doubles as the queue. A level is finished before the next
-//! begins, which makes every trace a shortest one.
+//! begins, which makes every trace a shortest one. Each thread expands the states that it found, whose
+//! neighbours are in its caches, and only then helps the others.
 
 use std::collections::VecDeque;
 use std::ops::Range;
@@ -28,15 +29,34 @@ pub struct Frontier {
 
 #[derive(Default)]
 struct State {
-    current: VecDeque<Range<u32>>,
+    /// For each thread, what is left of this level and what it found of the next.
+    current: Vec<VecDeque<Range<u32>>>,
+    next: Vec<VecDeque<Range<u32>>>,
     waiting_states: usize,
-    next: VecDeque<Range<u32>>,
     busy: usize,
     sleeping: usize,
     found: u64,
     /// In place of a parent for each state: the batch in which each range of states was found.
     origins: Vec<Origin>,
     end: Option<Result<Coverage, Limit>>,
+}
+
+impl State {
+    /// The front of the thread's own queue, else the back of the longest.
+    fn take(&mut self, thread: usize, most: u32) -> Option<Range<u32>> {
+        if let Some(ids) = self.current[thread].pop_front() {
+            let cut = ids.end.min(ids.start + most);
+            if cut < ids.end {
+                self.current[thread].push_front(cut..ids.end);
+            }
+            return Some(ids.start..cut);
+        }
+        let queue = self.current.iter_mut().max_by_key(|queue| queue.len())?;
+        let ids = queue.pop_back()?;
+        let cut = ids.start.max(ids.end.saturating_sub(most));
+        queue.extend((ids.start < cut).then_some(ids.start..cut));
+        Some(cut..ids.end)
+    }
 }
 
 struct Origin {
@@ -50,50 +70,47 @@ pub type Finished<'a> = (Range<u32>, &'a [Range<u32>]);
 impl Frontier {
     /// A frontier that holds the initial state.
     pub fn new(threads: usize) -> Self {
-        let state = State {
-            current: std::iter::once(0..1).collect(),
-            waiting_states: 1,
-            found: 1,
-            ..State::default()
-        };
+        let queues = vec![VecDeque::new(); threads];
+        let mut state = State { current: queues.clone(), next: queues, found: 1, ..State::default() };
+        state.next[0].push_back(0..1);
         Self { state: Mutex::new(state), wake: Condvar::new(), epoch: AtomicU32::new(0), threads }
     }
 
     /// Hands in a batch and takes the next, of at most `most` states, with the number of states found so far.
-    pub fn exchange(&self, finished: Option<Finished<'_>>, most: usize) -> Option<(Range<u32>, u64)> {
+    pub fn exchange(
+        &self,
+        thread: usize,
+        finished: Option<Finished<'_>>,
+        most: usize,
+    ) -> Option<(Range<u32>, u64)> {
         let mut state = self.lock();
         if let Some((batch, fresh)) = finished {
             state.busy -= 1;
             for found in fresh {
                 state.found += found.len() as u64;
                 state.origins.push(Origin { found: found.clone(), batch: batch.clone() });
-                match state.next.back_mut() {
+                match state.next[thread].back_mut() {
                     Some(last) if last.end == found.start => last.end = found.end,
-                    _ => state.next.push_back(found.clone()),
+                    _ => state.next[thread].push_back(found.clone()),
                 }
             }
         }
         while state.end.is_none() {
             let share = most.min((state.waiting_states / self.threads).max(SMALLEST_SHARE));
-            if let Some(first) = state.current.front_mut() {
-                let batch = first.start..first.end.min(first.start + share as u32);
-                first.start = batch.end;
-                if first.start == first.end {
-                    state.current.pop_front();
-                }
+            if let Some(batch) = state.take(thread, share as u32) {
                 state.waiting_states -= batch.len();
                 state.busy += 1;
                 return Some((batch, state.found));
             }
             if state.busy > 0 {
                 state = self.wait(state);
-            } else if state.next.is_empty() {
+            } else if state.next.iter().all(VecDeque::is_empty) {
                 state.end = Some(Ok(Coverage::Complete));
                 self.announce(&state);
             } else {
                 let state = &mut *state;
                 std::mem::swap(&mut state.current, &mut state.next);
-                state.waiting_states = state.current.iter().map(|ids| ids.len()).sum();
+                state.waiting_states = state.current.iter().flatten().map(|ids| ids.len()).sum();
                 if state.waiting_states > most.min(SMALLEST_SHARE) {
                     self.announce(state);
                 }

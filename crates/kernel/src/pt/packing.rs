@@ -71,10 +71,11 @@ impl Plan {
         }
         let sets = exclusive::find(rules, probe);
         let mut plan = Self { contents: contents(&sets, &[], rules), implied: Vec::new(), largest_gains };
-        let words = |plan: &Self| {
-            let with_headroom = |&most: &Tokens| if most > 1 { bits_for(most) + 1 } else { 1 };
-            words_for(&plan.widths(&probe.demand.most.iter().map(with_headroom).collect::<Vec<_>>()))
-        };
+        // A place that was seen with several tokens may well get as many as any other.
+        let widest = bits_for(probe.demand.most.iter().copied().max().unwrap_or(0));
+        let likely_bits: Vec<_> =
+            probe.demand.most.iter().map(|&most| if most > 1 { widest + 1 } else { 1 }).collect();
+        let words = |plan: &Self| words_for(&plan.widths(&likely_bits));
         let plain_words = words(&plan);
         if plain_words > 1 || cfg!(test) {
             let mut costs: Vec<_> = probe.demand.most.iter().map(|&most| 64 * bits_for(most) + 1).collect();
@@ -139,22 +140,20 @@ impl Plan {
         if let Some(list) = list.filter(pays) {
             return Packing::TokenList(list);
         }
-        // Spare bits go to the counters that have shown more than one token, and then to the other ones.
-        let is_counter = |at: usize| matches!(self.contents[at], Content::Count(_));
-        let (many, single): (Vec<_>, Vec<_>) =
-            (0..widths.len()).filter(|&at| is_counter(at)).partition(|&at| widths[at] > 1);
-        while !many.is_empty() && !cfg!(test) {
-            let grown = [&many, &single].map(|group| {
-                let mut wider = widths.clone();
-                group.iter().for_each(|&at| wider[at] = MAX_BITS.min(wider[at] + 1));
-                let fits = wider != widths && words_for(&wider) == words;
-                if fits {
+        // Spare bits level the counters up: first those that have shown several tokens, then all.
+        let counters = (0..widths.len()).filter(|&at| matches!(self.contents[at], Content::Count(_)));
+        let (all, many): (Vec<_>, Vec<_>) =
+            (counters.clone().collect(), counters.filter(|&at| widths[at] > 1).collect());
+        if let Some(widest) = many.iter().map(|&at| widths[at]).max().filter(|_| !cfg!(test)) {
+            for (group, most) in [(&many, widest), (&all, MAX_BITS), (&many, MAX_BITS)] {
+                for level in 2..=most {
+                    let mut wider = widths.clone();
+                    group.iter().for_each(|&at| wider[at] = wider[at].max(level));
+                    if words_for(&wider) > words {
+                        break;
+                    }
                     widths = wider;
                 }
-                fits
-            });
-            if grown == [false; 2] {
-                break;
             }
         }
         Packing::Fields(Fields::new(bits.len(), &self.contents, &widths, &self.implied, overflows))
