@@ -3,7 +3,7 @@
 use std::fmt;
 use std::ops::Range;
 
-use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
+use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 
 /// An excerpt shows this many characters on each side: XML files may be one enormous line.
 const EXCERPT_REACH: usize = 70;
@@ -118,17 +118,17 @@ impl Diagnostic {
         let level = if self.is_warning { Level::WARNING } else { Level::ERROR };
         let mut group = Group::with_title(level.primary_title(&self.message));
         if let Some(at) = &self.location {
-            // The origin stands apart because a clipped excerpt would give the wrong column.
-            group = group.element(Origin::path(&at.file).line(at.line).char_column(at.column)).element(
-                Snippet::source(&at.excerpt)
-                    .line_start(at.line)
-                    .annotation(AnnotationKind::Primary.span(at.marked.clone())),
-            );
+            let snippet = Snippet::source(&at.excerpt).path(&at.file).line_start(at.line);
+            group = group.element(snippet.annotation(AnnotationKind::Primary.span(at.marked.clone())));
         }
         if let Some(help) = &self.help {
             group = group.element(Level::HELP.message(help));
         }
-        (if colour { Renderer::styled() } else { Renderer::plain() }).render(&[group])
+        let text = (if colour { Renderer::styled() } else { Renderer::plain() }).render(&[group]);
+        let Some(at) = &self.location else { return text };
+        // The renderer counts the column in the excerpt, which may be clipped.
+        let shown = 1 + at.excerpt[..at.marked.start].chars().count();
+        text.replacen(&format!(":{}:{shown}\n", at.line), &format!(":{}:{}\n", at.line, at.column), 1)
     }
 }
 

@@ -5,6 +5,7 @@ mod breadth;
 mod condition;
 mod frontier;
 mod goals;
+mod random_run;
 mod tally;
 mod watcher;
 

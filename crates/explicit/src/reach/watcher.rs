@@ -8,6 +8,7 @@ use netfold_kernel::{Batch, Explorer, IncidentKind, StateId};
 use netfold_model::{Atom, Extent, Limit, Linear, Outcome, PlaceId, Tokens};
 
 use super::goals::{Goal, Goals};
+use super::random_run::random_run;
 use super::tally::total_tokens;
 use super::{Tally, Visitor};
 use crate::stubborn::{Relations, Selector};
@@ -178,7 +179,17 @@ impl<'a> Watcher<'a> {
                     // Bounded nets soon stop setting records, and are then left alone most of the time.
                     let is_promising = tokens > self.heaviest || due.ilog2() % 4 == 0;
                     self.heaviest = self.heaviest.max(tokens);
-                    (Outcome::Verdict(false), is_promising.then(|| pump_to(id, None)).flatten())
+                    (
+                        Outcome::Verdict(false),
+                        is_promising.then(|| pump_to(id, None)).flatten().or_else(|| {
+                            // A pump may lie deeper than the levels that fit in memory.
+                            find(
+                                &random_run(goals.search.space().system(), 2 * due.isqrt() as usize, due),
+                                None,
+                                effort,
+                            )
+                        }),
+                    )
                 }
                 _ => continue,
             };

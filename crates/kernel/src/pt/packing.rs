@@ -132,10 +132,18 @@ impl Plan {
     fn shorter(&self, bits: &[u32], total: Option<Tokens>, overflows: u32) -> Packing {
         let mut widths = self.widths(bits);
         let words = words_for(&widths);
+        // Where some place holds several tokens, the single bits of the others are likely to be outgrown.
+        let least = if bits.iter().any(|&bits| bits > 1) { 3 } else { 1 };
+        let likely_words =
+            words_for(&self.widths(&bits.iter().map(|&bits| bits.max(least)).collect::<Vec<_>>()));
         let list = total.and_then(|total| TokenList::new(bits.len(), total));
         // Tests take the list for every second net, though theirs are too small for it to pay.
         let pays = |list: &TokenList| {
-            if cfg!(test) { bits.len().is_multiple_of(2) && list.words < 3 } else { 2 * list.words < words }
+            if cfg!(test) {
+                bits.len().is_multiple_of(2) && list.words < 3
+            } else {
+                list.words < words && 2 * list.words < likely_words
+            }
         };
         if let Some(list) = list.filter(pays) {
             return Packing::TokenList(list);
