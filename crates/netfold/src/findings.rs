@@ -36,7 +36,7 @@ pub struct Finding {
 }
 
 impl Finding {
-    fn new(net: &TypedNet, problem: &Problem, count: u64) -> Self {
+    pub(crate) fn new(net: &TypedNet, problem: &Problem, count: u64) -> Self {
         let kind = match problem {
             Problem::Error(..) => FindingKind::Error,
             Problem::Rejected(_) => FindingKind::Reject,

@@ -23,6 +23,7 @@ mod model;
 mod properties;
 mod states;
 mod story;
+mod timed;
 
 pub use check::{CheckOptions, Checked, Engine, Report, check, check_streaming};
 pub use error::Error;
@@ -41,3 +42,12 @@ pub use netfold_model::{
 pub use properties::PropertySource;
 pub use states::{Count, StateSpace, StatesOptions, states};
 pub use story::{Change, NamedTrace, Story, StoryStep};
+pub use timed::{Game, Simulation, simulate, solve};
+
+/// What [`simulate`] and [`solve`] take and give, and the chart that plots it.
+pub mod simulation {
+    pub use netfold_formats::picture::{Chart, Curve};
+    pub use netfold_simulation::{
+        Course, Endings, Estimate, Experiment, Method, Passage, Plan, Question, Report, Solution, Values,
+    };
+}

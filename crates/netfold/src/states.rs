@@ -9,6 +9,7 @@ use netfold_model::{Budget, Ending, Global, Limit, Query, Trace};
 use crate::check::explicit::{Extras, survey};
 use crate::graph_file::GraphFile;
 use crate::model::Kind;
+use crate::timed::{Flat, count_classes};
 use crate::{Engine, Error, Finding, Model, findings};
 
 /// A number of states or edges.
@@ -32,8 +33,10 @@ pub struct StatesOptions {
 pub struct StateSpace {
     /// The engine that counted.
     pub engine: &'static str,
-    /// The reachable markings.
+    /// The reachable markings, or the state classes where time restricts runs.
     pub states: Count,
+    /// For a complete count of state classes, their distinct markings.
+    pub markings: Option<u64>,
     /// The pairs of a marking and a step that fires in it.
     pub edges: Count,
     /// The markings in which nothing is enabled.
@@ -57,12 +60,17 @@ impl StateSpace {
 
 /// Counts the reachable markings and their edges, or proves that there are infinitely many.
 pub fn states(model: &Model, options: &StatesOptions, budget: &Budget) -> Result<StateSpace, Error> {
-    model.require_untimed()?;
+    let by_classes = model.time_restricts_runs()
+        && !options.modular
+        && matches!(options.engine, Engine::Auto | Engine::Explicit);
+    let timed =
+        if by_classes { Some(Flat::new(model, budget)?) } else { model.require_untimed().map(|()| None)? };
     let file = options.output.as_deref().map(GraphFile::create).transpose()?;
     let bounded = OnceLock::new();
     let extras = Extras { token_maxima: options.token_maxima, ..Extras::default() };
     let keep = |_, answer| drop(bounded.set(answer));
     let (survey, findings) = match &model.kind {
+        _ if let Some(flat) = &timed => count_classes(model, flat, extras, budget, &keep)?,
         Kind::Typed(net) if options.modular && !net.subnets.is_empty() => {
             findings::modular_survey(net, budget)?
         }
@@ -74,7 +82,8 @@ pub fn states(model: &Model, options: &StatesOptions, budget: &Budget) -> Result
     };
     let tally = &survey.tally;
     let mut space = StateSpace {
-        engine: "explicit",
+        engine: if by_classes { "classes" } else { "explicit" },
+        markings: None,
         states: survey.search.space().count(),
         edges: tally.edges,
         dead_states: tally.dead_states,
@@ -92,9 +101,15 @@ pub fn states(model: &Model, options: &StatesOptions, budget: &Budget) -> Result
     };
     if space.pump.is_some() {
         space.limit = None;
+    } else if by_classes && space.is_complete() {
+        match netfold_kernel::timed::count_markings(survey.search.space()) {
+            Ok(markings) => space.markings = Some(markings),
+            Err(limit) => space.limit = Some(limit),
+        }
     }
     if let Some(file) = file.filter(|_| space.is_complete()) {
-        file.write(model, &survey)?;
+        let expanded = timed.map(|flat| Model::from(flat.net().clone()));
+        file.write(expanded.as_ref().unwrap_or(model), &survey)?;
     }
     Ok(space)
 }

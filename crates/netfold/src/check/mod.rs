@@ -88,6 +88,11 @@ pub fn check_streaming(
         on_answer,
         answers: Mutex::new(vec![None; properties.len()]),
     };
+    if model.time_restricts_runs() && matches!(options.engine, Engine::Auto | Engine::Explicit) {
+        let found = crate::timed::answer_by_classes(&job)?;
+        *job.findings.lock().expect(POISONED) = Some(found);
+        return Ok(job.report());
+    }
     model.require_untimed()?;
     temporal::refuse_fair_ctl(properties, &options.fairness)?;
     match options.engine {
@@ -105,11 +110,7 @@ pub fn check_streaming(
             ),
         );
     }
-    let findings = job.findings();
-    let answers = job.answers.into_inner().expect(POISONED).into_iter().flatten();
-    let results =
-        properties.iter().zip(answers).map(|(stated, answer)| Checked { stated: stated.clone(), answer });
-    Ok(Report { results: results.collect(), findings })
+    Ok(job.report())
 }
 
 const POISONED: &str = "an engine's thread panicked";
@@ -130,6 +131,18 @@ pub(crate) struct Job<'a> {
 }
 
 impl Job<'_> {
+    /// The outcome, once every query is answered.
+    fn report(self) -> Report {
+        let findings = self.findings();
+        let answers = self.answers.into_inner().expect(POISONED).into_iter().flatten();
+        let results = self
+            .properties
+            .iter()
+            .zip(answers)
+            .map(|(stated, answer)| Checked { stated: stated.clone(), answer });
+        Report { results: results.collect(), findings }
+    }
+
     /// Keeps what a breadth-first search has met. A forbidden deadlock is left to the properties.
     pub fn note_findings(&self, survey: &Survey) {
         let mut found = findings::of_sightings(self.model, &survey.search, &survey.tally.sightings);
@@ -178,6 +191,7 @@ impl Job<'_> {
         let stated = &self.properties[index];
         if let Err(flaw) =
             with_semantics!(self.model, net => evidence::confirm(net, &stated.property.query, &mut answer))
+                .and_then(|()| self.model.put_times(&mut answer.trace))
         {
             let limit =
                 Limit::Other(format!("a fault in netfold: the engine's witness fails its replay ({flaw})"));

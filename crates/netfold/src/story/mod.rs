@@ -62,9 +62,12 @@ pub(crate) fn binding_text(binding: &[(String, String)]) -> String {
 }
 
 impl Model {
-    /// Replays a trace by the reference semantics, and tells it.
+    /// Replays a trace by the reference semantics, and tells it. Where time restricts runs, a trace without times
+    /// gets the earliest ones.
     pub fn story(&self, trace: &Trace) -> Result<Story, ReplayError> {
-        with_semantics!(self, net => tell(net, trace))
+        let mut story = with_semantics!(self, net => tell(net, trace))?;
+        story.steps.iter_mut().zip(self.firing_times(trace)?).for_each(|(step, time)| step.time = Some(time));
+        Ok(story)
     }
 }
 
@@ -92,7 +95,7 @@ fn tell<M: Semantics>(model: &M, trace: &Trace) -> Result<Story, ReplayError> {
             steps.push(StoryStep {
                 transition: directory.show_transition(step.transition).to_owned(),
                 binding: model.show_binding(step),
-                time: trace.times.get(index).copied(),
+                time: None,
                 changes: model.written_places(step.transition).into_iter().filter_map(change).collect(),
             });
         }

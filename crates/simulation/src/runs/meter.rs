@@ -84,12 +84,12 @@ impl<'a> Meter<'a> {
         }
     }
 
-    /// Plays the run of this number, which with the seed decides all of it.
+    /// Plays the run of this number, which with the seed decides all of it. A trace gets at most so many steps.
     pub fn run(
         &mut self,
         player: &mut impl Player,
         run: u64,
-        trace: Option<&mut Trace>,
+        trace: Option<(&mut Trace, u64)>,
         budget: &Budget,
     ) -> End {
         let mut rng = Rng::with_seed(Rng::with_seed(self.experiment.seed).u64(..).wrapping_add(run)).fork();
@@ -113,7 +113,7 @@ impl<'a> Meter<'a> {
         &mut self,
         player: &mut impl Player,
         mut rng: Rng,
-        mut trace: Option<&mut Trace>,
+        mut trace: Option<(&mut Trace, u64)>,
         budget: &Budget,
     ) -> Result<End, Halt> {
         let Experiment { steps, time, warmup, conditions, until, .. } = self.experiment;
@@ -138,7 +138,7 @@ impl<'a> Meter<'a> {
                 return Ok(End::Goal);
             }
             let Some((transition, time)) = player.choose(self.steps, &mut rng) else {
-                trace.into_iter().for_each(|trace| trace.ending = Ending::Dead);
+                trace.into_iter().for_each(|(trace, _)| trace.ending = Ending::Dead);
                 return Ok(End::Dead);
             };
             if time > horizon {
@@ -162,12 +162,12 @@ impl<'a> Meter<'a> {
             if time > next_sample {
                 next_sample = self.sample(time, player.tokens());
             }
-            let step = trace.is_some().then(|| player.step(transition));
+            let step = trace.as_ref().filter(|(_, most)| self.steps < *most).map(|_| player.step(transition));
             self.elapse(time);
             player.fire(transition, &mut rng, self)?;
             self.steps += 1;
             self.firings[transition.index()] += u64::from(time > *warmup || *warmup == 0.0);
-            if let (Some(trace), Some(step)) = (&mut trace, step) {
+            if let (Some((trace, _)), Some(step)) = (&mut trace, step) {
                 trace.steps.push(step);
                 trace.times.push(time);
             }

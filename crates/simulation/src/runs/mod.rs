@@ -97,8 +97,8 @@ pub struct Experiment {
     pub until: Option<Formula>,
     /// The tokens to follow over time.
     pub plot: Plan,
-    /// Whether to keep the first run's steps.
-    pub keep_trace: bool,
+    /// The first run is kept unless it has more steps than this, or this is 0.
+    pub keep_trace: u64,
 }
 
 impl Default for Experiment {
@@ -114,7 +114,7 @@ impl Default for Experiment {
             conditions: Vec::new(),
             until: None,
             plot: Plan::default(),
-            keep_trace: false,
+            keep_trace: 0,
         }
     }
 }
@@ -187,15 +187,22 @@ fn replicate<P: Player>(
         {
             let mut tally = Tally::new(experiment, frame.places.len(), frame.transitions.len());
             for run in (block * size..experiment.runs).take(size as usize) {
-                let mut trace = (run == 0 && experiment.keep_trace).then(Trace::default);
-                let end = meter.run(&mut player, run, trace.as_mut(), budget);
+                let mut trace = (run == 0 && experiment.keep_trace > 0).then(Trace::default);
+                let end = meter.run(
+                    &mut player,
+                    run,
+                    trace.as_mut().map(|trace| (trace, experiment.keep_trace)),
+                    budget,
+                );
+                trace.take_if(|_| meter.steps > experiment.keep_trace);
                 // A run that was cut short would spoil the averages, unless it is all there is.
                 if run == 0 || !matches!(end, End::Halt(Halt::Limit(_))) {
                     meter.record(&end, player.tokens(), &mut tally);
                 }
                 if trace.is_none() && matches!(end, End::Halt(Halt::Incident(_))) {
                     let mut again = Trace::default();
-                    trace = (meter.run(&mut player, run, Some(&mut again), budget) == end).then_some(again);
+                    trace = (meter.run(&mut player, run, Some((&mut again, u64::MAX)), budget) == end)
+                        .then_some(again);
                 }
                 tally.trace = trace.or(tally.trace);
                 budget.report(steps.fetch_add(meter.steps, Relaxed) + meter.steps, "steps");

@@ -45,7 +45,7 @@ fn the_walker_follows_the_reference() {
 fn walks_replay_and_their_averages_are_those_of_the_trace() {
     let budget = Budget::default();
     for_all(200, (nets(SHAPE), any::<u64>()), |(net, seed)| {
-        let experiment = Experiment { seed, steps: Some(80), keep_trace: true, ..Experiment::default() };
+        let experiment = Experiment { seed, steps: Some(80), keep_trace: u64::MAX, ..Experiment::default() };
         let system = net_system(&net, &budget).unwrap();
         for subject in [
             Subject::Walk(&net),
@@ -69,7 +69,7 @@ fn walks_replay_and_their_averages_are_those_of_the_trace() {
 fn races_keep_the_reference_rule_of_time() {
     let timings = prop_oneof![3 => intervals(true), 1 => rates()];
     for_all(1000, (timed_nets(SHAPE, timings), any::<u64>()), |(net, seed)| {
-        let experiment = Experiment { seed, steps: Some(300), keep_trace: true, ..Experiment::default() };
+        let experiment = Experiment { seed, steps: Some(300), keep_trace: u64::MAX, ..Experiment::default() };
         let trace = race(&net, &experiment).trace.unwrap();
         trace.replay(&net, |_| {}).unwrap();
         net.check_times(&trace).unwrap();
@@ -99,7 +99,7 @@ fn threads_change_no_bit() {
     for_all(30, timed_nets(SHAPE, timings), |net| {
         let plot = Plan { places: vec![PlaceId(0)], times: vec![0.0, 1.0, 5.0] };
         let experiment =
-            Experiment { runs: 600, steps: Some(40), plot, keep_trace: true, ..Experiment::default() };
+            Experiment { runs: 600, steps: Some(40), plot, keep_trace: u64::MAX, ..Experiment::default() };
         let many = simulate(Subject::Race(&net), &experiment, &Budget::default().with_threads(5)).unwrap();
         assert_eq!(many, race(&net, &experiment));
     });
@@ -137,7 +137,7 @@ fn a_crowd_of_transitions_is_drawn_fairly_and_in_order() {
     for timing in [rate(1.0), Timing::Delay(1.0), Timing::Interval(Interval::closed(0.5, 1.5))] {
         let loops: Vec<_> = places.iter().map(|place| (&place[..], &place[..], timing)).collect();
         let net = net(&[1; 1500], &loops);
-        let experiment = Experiment { steps: Some(150_000), keep_trace: true, ..Experiment::default() };
+        let experiment = Experiment { steps: Some(150_000), keep_trace: u64::MAX, ..Experiment::default() };
         let walk = simulate(Subject::Walk(&net), &experiment, &Budget::default()).unwrap();
         for trace in [walk.trace.unwrap(), race(&net, &experiment).trace.unwrap()] {
             assert!(trace.times.is_empty() || net.check_times(&trace).is_ok());
@@ -151,7 +151,7 @@ fn a_crowd_of_transitions_is_drawn_fairly_and_in_order() {
 #[test]
 fn a_timeout_that_is_always_cancelled_never_fires() {
     let net = net(&[1], &[(&[0], &[0], Timing::Delay(1.0)), (&[0], &[], Timing::Delay(1e6))]);
-    let trace = race(&net, &Experiment { keep_trace: true, ..Experiment::default() }).trace.unwrap();
+    let trace = race(&net, &Experiment { keep_trace: u64::MAX, ..Experiment::default() }).trace.unwrap();
     assert!(trace.steps.iter().all(|step| step.transition == TransitionId(0)));
     assert_eq!(trace.times.last(), Some(&10_000.0));
 }

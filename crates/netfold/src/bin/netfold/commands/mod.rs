@@ -3,6 +3,7 @@
 mod check;
 mod mcc;
 mod replay;
+mod simulate;
 mod states;
 
 use netfold::Error;
@@ -16,6 +17,8 @@ pub enum Command {
     Check(check::Check),
     /// Count the state space, or write its graph
     States(states::States),
+    /// Run the net at random or by its timing, or solve its Markov chain
+    Simulate(Box<simulate::Simulate>),
     /// Check a trace against the model, and show it step by step
     Replay(replay::Replay),
     /// Run an examination of the Model Checking Contest
@@ -27,6 +30,7 @@ impl Command {
         match self {
             Self::Check(command) => command.run(context),
             Self::States(command) => command.run(context),
+            Self::Simulate(command) => command.run(context),
             Self::Replay(command) => command.run(context),
             Self::Mcc(command) => command.run(context),
         }

@@ -54,6 +54,13 @@ fn space_text(model: &Model, space: &StateSpace) -> String {
     );
     let counts = [(&space.states, "state"), (&space.edges, "edge"), (&space.dead_states, "dead state")];
     let counts = counts.map(|(count, noun)| counted(count, noun)).join(", ");
+    let counts = match space.markings {
+        Some(markings) => format!(
+            "{counts}\nthe states are classes of timed states, with {}",
+            counted(markings, "distinct marking")
+        ),
+        None => counts,
+    };
     match (&space.pump, &space.limit) {
         (Some(pump), _) => {
             let run = traces::text(&traces::told(model, pump), "  ", traces::BRIEF_STEPS);
@@ -76,6 +83,9 @@ fn space_json(model: &Model, space: &StateSpace) -> Value {
         "complete": space.limit.is_none(),
         "engine": space.engine,
     });
+    if let Some(markings) = space.markings {
+        keys["markings"] = json!(markings.to_string());
+    }
     if model.is_pn() {
         findings::counts(&space.findings).into_iter().for_each(|(key, count)| keys[key] = count);
         keys["findings"] = findings::json(model, &space.findings);

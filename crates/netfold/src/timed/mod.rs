@@ -1,0 +1,163 @@
+//! Models with time. Engines follow time on place/transition nets, so a typed net is expanded for them.
+
+mod classes;
+mod game;
+mod measures;
+
+use netfold_kernel::Interpreted;
+use netfold_kernel::timed::{Cursor, schedule};
+use netfold_model::net::Timing;
+use netfold_model::{Budget, Diagnostic, Ending, Formula, Limit, Net, Query, ReplayError, Trace};
+use netfold_simulation::Frame;
+use netfold_structure::Effort;
+use netfold_structure::expansion::{Expansion, expand};
+
+use crate::model::Kind;
+use crate::{Error, Finding, Model, findings};
+pub(crate) use classes::{answer_by_classes, count_classes};
+pub use game::Game;
+pub use measures::{Simulation, simulate, solve};
+
+/// A model as a place/transition net. An expansion is exact up to the first of its [`Self::flaws`].
+pub(crate) enum Flat<'a> {
+    Net(&'a Net),
+    Expansion(Box<Expansion<'a>>),
+}
+
+impl<'a> Flat<'a> {
+    /// Refuses a model whose timing cannot be followed.
+    pub fn new(model: &'a Model, budget: &Budget) -> Result<Self, Error> {
+        let flat = match &model.kind {
+            Kind::Net(net) => Self::Net(net),
+            Kind::Typed(net, ..) => Self::Expansion(Box::new(expand(net, &mut Effort::within(budget))?)),
+        };
+        flat.net().check_timing().map_err(|why| {
+            Diagnostic::new(why).help("`--untimed` analyses the net without its time constraints")
+        })?;
+        Ok(flat)
+    }
+
+    pub fn net(&self) -> &Net {
+        match self {
+            Self::Net(net) => net,
+            Self::Expansion(expansion) => &expansion.net,
+        }
+    }
+
+    fn expansion(&self) -> Option<&Expansion<'a>> {
+        if let Self::Expansion(expansion) = self { Some(expansion) } else { None }
+    }
+
+    fn formula(&self, formula: &Formula) -> Result<Formula, Limit> {
+        self.expansion().map_or_else(|| Ok(formula.clone()), |expansion| expansion.formula(formula))
+    }
+
+    /// Where the model's own assertions fail, or where it or a query meets an evaluation error.
+    fn flaws(&self, queries: &[Query]) -> Result<Formula, Limit> {
+        self.expansion().map_or(Ok(Formula::Const(false)), |expansion| expansion.flaws(queries))
+    }
+
+    /// A run of the net, as a run of the model.
+    pub fn trace(&self, trace: Trace) -> Trace {
+        self.expansion().map(|expansion| expansion.typed_trace(&trace)).unwrap_or(trace)
+    }
+
+    fn frame(expansion: &Expansion, flaws: Formula) -> Frame {
+        fn ranges(lengths: impl Iterator<Item = usize>) -> Vec<std::ops::Range<usize>> {
+            lengths.scan(0, |end, length| Some(std::mem::replace(end, *end + length)..*end)).collect()
+        }
+        let places = netfold_model::PlaceId::all(expansion.typed().places.len());
+        let transitions = netfold_model::TransitionId::all(expansion.typed().transitions.len());
+        Frame {
+            places: ranges(places.map(|place| expansion.places_of(place).len())),
+            transitions: ranges(transitions.map(|t| expansion.transitions_of(t).len())),
+            flaws,
+        }
+    }
+}
+
+impl Model {
+    fn timings(&self) -> Vec<Timing> {
+        match &self.kind {
+            Kind::Net(net) => net.transitions().iter().map(|t| t.timing).collect(),
+            Kind::Typed(net, ..) => net.transitions.iter().map(|t| t.timing).collect(),
+        }
+    }
+
+    /// Whether the model says anything about time.
+    pub fn has_timing(&self) -> bool {
+        self.time_restricts_runs() || self.timings().iter().any(|&timing| timing != Timing::Untimed)
+    }
+
+    /// Whether time can forbid runs that the model has without it. Its states are then state classes.
+    pub fn time_restricts_runs(&self) -> bool {
+        self.as_net()
+            .map_or_else(|| self.timings().iter().any(Timing::restricts_runs), Net::time_restricts_runs)
+    }
+
+    /// Refuses a model with time constraints that netfold cannot follow.
+    pub fn check_timing(&self, budget: &Budget) -> Result<(), Error> {
+        if self.time_restricts_runs() {
+            Cursor::new(Flat::new(self, budget)?.net())?;
+        }
+        Ok(())
+    }
+
+    /// What the model's own assertions and expressions report where a run ends, or first cannot go on.
+    fn findings_on(&self, mut trace: Trace, budget: &Budget) -> Vec<Finding> {
+        let Kind::Typed(net) = &self.kind else { return Vec::new() };
+        let last = trace.replay(&**net, |_| ()).or_else(|error| {
+            trace.steps.truncate(error.step);
+            trace.times.truncate(error.step);
+            trace.ending = Ending::Stop;
+            trace.replay(&**net, |_| ())
+        });
+        let reference = Interpreted::new(net.clone(), None, budget);
+        let problem =
+            last.ok().and_then(|marking| findings::problems(&reference, &marking).into_iter().next());
+        Vec::from_iter(
+            problem.map(|(_, problem)| Finding { trace: Some(trace), ..Finding::new(net, &problem, 1) }),
+        )
+    }
+
+    /// Gives a witness its earliest times, where time restricts runs, or says why it has none.
+    pub(crate) fn put_times(&self, witness: &mut Option<Trace>) -> Result<(), String> {
+        if let Some(trace) = witness {
+            trace.times = self.firing_times(trace).map_err(|error| error.reason)?;
+        }
+        Ok(())
+    }
+
+    /// The firing times of a run that the model has without time: those that it states, once checked, or else
+    /// the earliest ones where time restricts runs. Timing that [`Self::check_timing`] refuses is not checked.
+    pub(crate) fn firing_times(&self, trace: &Trace) -> Result<Vec<f64>, ReplayError> {
+        let (budget, is_restricted) = (Budget::default(), self.time_restricts_runs());
+        let is_checked = is_restricted || !trace.times.is_empty() && self.has_timing();
+        let Some(Ok(flat)) = is_checked.then(|| Flat::new(self, &budget)) else {
+            return Ok(trace.times.clone());
+        };
+        let flaw = |step, reason: String| ReplayError { step, reason };
+        let run = flat.expansion().map_or_else(|| Some(trace.clone()), |typed| typed.expanded_trace(trace));
+        let mut run = run.ok_or_else(|| flaw(0, "the run passes a marking with an error".to_owned()))?;
+        let net = flat.net();
+        if let (Ending::Loop(_) | Ending::Pump(_), _) | (_, []) = (run.ending, &run.times[..]) {
+            let mut cursor = Cursor::new(net).map_err(|limit| flaw(0, limit.to_string()))?;
+            if let Some(index) = run.steps.iter().position(|step| !cursor.fire(step.transition)) {
+                let why = "the time of another transition runs out first";
+                return Err(flaw(index, format!("step {} cannot fire: {why}", index + 1)));
+            }
+            if let Ending::Loop(from) | Ending::Pump(from) = run.ending
+                && !cursor.repeats(&run.steps[from..])
+            {
+                return Err(flaw(
+                    run.steps.len(),
+                    "time is not shown to let the steps repeat for ever".to_owned(),
+                ));
+            }
+        }
+        if run.times.is_empty() {
+            run.times = schedule(net, &run, &budget).ok().flatten().unwrap_or_default();
+        }
+        net.check_times(&run).map(|()| run.times)
+    }
+}
