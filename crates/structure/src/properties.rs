@@ -5,11 +5,16 @@
 //! met exactly when the first cannot. One vector often meets several patterns, so every vector that turns up is
 //! kept, and a linear program is solved only for what none of them settles.
 
+use std::ops::ControlFlow;
+
 use netfold_model::Limit;
 
-use crate::algebra::{Int, Vector};
+use crate::algebra::{Echelon, Int, Vector};
 use crate::linear::{Domain, Relation, System};
 use crate::{Effort, Incidence, Side};
+
+/// The effort spent on each guess before a linear program is solved.
+const GUESS_STEPS_PER_ARC: u64 = 300;
 
 /// A property of the incidence matrix `C` that holds or fails whatever the initial marking.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -124,12 +129,14 @@ pub struct StructuralSolver<'a> {
     incidence: &'a Incidence,
     /// A side, weights on it, and their image.
     known: Vec<(Side, Vector, Vector)>,
+    /// For each side.
+    guesses_made: [usize; 2],
 }
 
 impl<'a> StructuralSolver<'a> {
     /// Starts from the vectors that cost nothing to try: all ones, and single nodes.
     pub fn new(incidence: &'a Incidence) -> Self {
-        let mut this = Self { incidence, known: Vec::new() };
+        let mut this = Self { incidence, known: Vec::new(), guesses_made: [0; 2] };
         for side in [Side::Places, Side::Transitions] {
             let matrix = incidence.rows(side);
             for sign in [-1, 0, 1] {
@@ -143,17 +150,6 @@ impl<'a> StructuralSolver<'a> {
             this.learn(side, Vector((0..matrix.height() as u32).map(|node| (node, Int::ONE)).collect()));
         }
         this
-    }
-
-    /// Takes a basis of flows as a hint: it often holds semiflows, which may cover every node.
-    pub fn consider_flows(&mut self, side: Side, flows: &[Vector]) {
-        let semiflows = flows.iter().filter(|flow| flow.entries().iter().all(|entry| entry.1.is_positive()));
-        if let Some(shortest) = semiflows.clone().min_by_key(|flow| flow.entries().len()) {
-            self.learn(side, shortest.clone());
-        }
-        for chosen in [semiflows.collect(), flows.iter().collect::<Vec<_>>()] {
-            self.learn(side, chosen.into_iter().flat_map(Vector::entries).cloned().collect());
-        }
     }
 
     /// Keeps a vector, without any entries past the side's nodes.
@@ -170,11 +166,41 @@ impl<'a> StructuralSolver<'a> {
             return Ok(witness);
         }
         let [yes, no] = property.patterns();
+        let guesses = [Self::guess_by_elimination, Self::guess_by_semiflows];
+        if let Some(guess) = guesses.get(self.guesses_made[yes.side as usize]) {
+            self.guesses_made[yes.side as usize] += 1;
+            let steps = GUESS_STEPS_PER_ARC * self.incidence.rows(Side::Transitions).size() as u64;
+            guess(self, yes.side, &mut effort.at_most(steps));
+            return self.decide(property, effort);
+        }
         match self.system(yes).or_else(&self.system(no), effort)? {
             Ok(point) => self.learn(yes.side, point.numerators),
             Err(point) => self.learn(no.side, point.numerators),
         }
         Ok(self.recall(property).expect("a solution of a pattern's system meets the pattern"))
+    }
+
+    /// Learns the flow in which every free variable is 1.
+    fn guess_by_elimination(&mut self, side: Side, effort: &mut Effort) {
+        if let Ok(solved) = Echelon::new(self.incidence.rows(side.other()), |_| 0, effort) {
+            self.learn(side, solved.solution(|_| Int::ONE));
+        }
+    }
+
+    /// Learns a sum of minimal semiflows, as far as they come quickly. In a net made of many small cycles or
+    /// processes it covers every node, where the simplex would need a pivot for each.
+    fn guess_by_semiflows(&mut self, side: Side, effort: &mut Effort) {
+        let matrix = self.incidence.rows(side);
+        let (mut sum, mut uncovered) = (vec![Int::ZERO; matrix.height()], matrix.height());
+        _ = self.incidence.semiflows(side, effort, &mut |semiflow| {
+            let newly_covered = semiflow.support().filter(|&node| sum[node as usize].is_zero()).count();
+            if newly_covered > 0 {
+                semiflow.entries().iter().for_each(|(node, weight)| sum[*node as usize] += weight);
+                uncovered -= newly_covered;
+            }
+            if uncovered == 0 { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        });
+        self.learn(side, (0..).zip(sum).collect());
     }
 
     fn recall(&self, property: Structural) -> Option<Witness> {

@@ -40,9 +40,11 @@ fn approximate(system: &System, effort: &mut Effort) -> Result<Option<Vec<f64>>,
     effort.spend(system.rows.size())?;
     let mut problem = Problem::new(OptimizationDirection::Minimize);
     problem.set_time_limit(SLICE);
-    let variables: Vec<_> = (system.domains.iter())
-        .map(|domain| match domain {
-            Domain::NonNegative => problem.add_var(1.0, (0.0, f64::INFINITY)),
+    // Equal costs make the dual simplex stall on the symmetries of a net.
+    let cost = |variable: u32| 1.0 + f64::from(variable.wrapping_mul(0x9E37_79B9) >> 8) / f64::from(1 << 26);
+    let variables: Vec<_> = ((0..).zip(&system.domains))
+        .map(|(variable, domain)| match domain {
+            Domain::NonNegative => problem.add_var(cost(variable), (0.0, f64::INFINITY)),
             Domain::Free => problem.add_var(0.0, (f64::NEG_INFINITY, f64::INFINITY)),
         })
         .collect();

@@ -69,7 +69,6 @@ fn every_structural_answer_has_its_witness() {
     for_all(400, nets(Shape { growing: true, places: 12, transitions: 16, ..Shape::PLAIN }), |net| {
         let (incidence, effort) = (Incidence::new(&net), &mut Effort::of(u64::MAX));
         let mut solver = StructuralSolver::new(&incidence);
-        solver.consider_flows(y, &incidence.flows(y, effort).unwrap());
         for (property, row) in Structural::ALL.into_iter().zip(table) {
             let witness = solver.decide(property, effort).unwrap();
             let (side, weights, image) = row[usize::from(witness.holds)];
