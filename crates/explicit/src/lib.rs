@@ -1,5 +1,7 @@
 //! Searches that visit markings one by one, on place/transition and typed nets alike.
 
+pub mod behaviour;
+pub mod coverability;
 pub mod ctl;
 pub mod ltl;
 mod partial;

@@ -40,6 +40,24 @@ pub trait Visitor: Send {
     }
 }
 
+impl Visitor for () {
+    fn visit(&mut self, _: &mut Batch<'_>) -> ControlFlow<()> {
+        ControlFlow::Continue(())
+    }
+}
+
+/// Both see each batch, and the first makes it.
+impl<A: Visitor, B: Visitor> Visitor for (A, B) {
+    fn visit(&mut self, batch: &mut Batch<'_>) -> ControlFlow<()> {
+        self.1.visit(batch)?;
+        self.0.visit(batch)
+    }
+
+    fn expand<'b>(&mut self, explorer: &'b mut Explorer<'_>, ids: &'b [StateId]) -> Result<Batch<'b>, Limit> {
+        self.0.expand(explorer, ids)
+    }
+}
+
 /// A breadth-first search, before, during and after its one sweep.
 pub struct Search {
     space: Space,
@@ -61,6 +79,11 @@ impl Search {
     /// The states found.
     pub fn space(&self) -> &Space {
         &self.space
+    }
+
+    /// The states found, without the means to trace them.
+    pub fn into_space(self) -> Space {
+        self.space
     }
 
     /// Visits the reachable states, with a new visitor on each thread, and gives the visitors back.

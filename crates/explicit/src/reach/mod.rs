@@ -67,10 +67,22 @@ pub fn survey_reduced(
     relations: Option<&Relations>,
     budget: &Budget,
 ) -> Result<Survey, Limit> {
+    Ok(survey_with(system, task, relations, budget, || ())?.0)
+}
+
+/// Like [`survey_reduced`], with one more visitor on each thread, and gives those visitors back.
+pub(crate) fn survey_with<V: Visitor>(
+    system: Arc<dyn System>,
+    task: Task<'_>,
+    relations: Option<&Relations>,
+    budget: &Budget,
+    new_visitor: impl Fn() -> V + Sync,
+) -> Result<(Survey, Vec<V>), Limit> {
     let search = Search::new(system, budget)?;
     let goals = Goals::new(&search, task, relations);
-    let (watchers, coverage) = search.sweep(|| Watcher::new(&goals, relations));
+    let (pairs, coverage) = search.sweep(|| (Watcher::new(&goals, relations), new_visitor()));
+    let (watchers, visitors): (Vec<_>, _) = pairs.into_iter().unzip();
     let tally = watchers.into_iter().map(Watcher::into_tally).fold(Tally::default(), Tally::merged);
     goals.conclude(&coverage, &tally);
-    Ok(Survey { search, tally, coverage })
+    Ok((Survey { search, tally, coverage }, visitors))
 }

@@ -1,6 +1,7 @@
 //! Each search against the reference semantics.
 
 mod automata;
+mod behaviour;
 mod ctl;
 mod ltl;
 mod reach;
