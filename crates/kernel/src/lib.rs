@@ -21,4 +21,4 @@ pub use memory::prefetch;
 pub use pt::net_system;
 pub use space::{Space, StateId};
 pub use system::{Incident, IncidentKind, Outgrown, Reading, Stepper, Successors, System, Widened};
-pub use typed::{Compile, alarmed_typed_system, typed_system, typed_system_with};
+pub use typed::{Compile, TypedOptions, typed_system};

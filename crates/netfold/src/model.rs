@@ -128,7 +128,11 @@ impl Model {
     pub(crate) fn system(&self, budget: &Budget) -> Result<Arc<dyn System>, Limit> {
         match &self.kind {
             Kind::Net(net) => netfold_kernel::net_system(net, budget),
-            Kind::Typed(net) => netfold_kernel::alarmed_typed_system(net.clone(), self.alarm.clone()),
+            Kind::Typed(net) => {
+                let options =
+                    netfold_kernel::TypedOptions { alarm: self.alarm.clone(), ..Default::default() };
+                netfold_kernel::typed_system(net.clone(), options, budget)
+            }
         }
     }
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use netfold_explicit::ctl;
 use netfold_explicit::ltl::{Checker, Options};
-use netfold_kernel::{Compile, typed_system_with};
+use netfold_kernel::{Compile, TypedOptions, typed_system};
 use netfold_model::{Answer, Atom, Budget, Formula, Outcome};
 use netfold_tester::{Graph, TypedShape, ctl_formulas, fluent_formulas, for_all, ltl_formulas, typed_nets};
 
@@ -17,7 +17,8 @@ fn typed_nets_agree_with_the_full_graph() {
     for_all(400, cases, |(net, linear, fluent, branching)| {
         let net = Arc::new(net);
         let Some(graph) = Graph::explore(&*net, 40) else { return };
-        let system = typed_system_with(net.clone(), Compile::Never).unwrap();
+        let interpreted = TypedOptions { compile: Compile::Never, ..TypedOptions::default() };
+        let system = typed_system(net.clone(), interpreted, &Budget::default()).unwrap();
         let assert_agrees = |answer: Answer, expected| match answer.outcome {
             Outcome::Unknown(limit) => {
                 let reason = limit.to_string();

@@ -25,47 +25,46 @@ use layout::Layout;
 pub use machine::Compile;
 use machine::Routine;
 use netfold_model::typed::{Node, Op, TypedNet};
-use netfold_model::{Limit, Semantics};
+use netfold_model::{Budget, Limit, Semantics};
 use stepper::TypedStepper;
 
 use crate::{Stepper, System, Widened};
 
-/// The system of a typed net, whose hot transitions are compiled to machine code. A state's edges are its
-/// [`instances`](TypedNet::instances) without errors, in that order.
-pub fn typed_system(net: Arc<TypedNet>) -> Result<Arc<dyn System>, Limit> {
-    typed_system_with(net, Compile::default())
+/// How a [`typed_system`] works.
+#[derive(Clone, Debug, Default)]
+pub struct TypedOptions {
+    /// What is compiled to machine code.
+    pub compile: Compile,
+    /// Raised when any search meets an evaluation error or a rejected state.
+    pub alarm: Arc<AtomicBool>,
 }
 
-/// Like [`typed_system`], with a say in what is compiled.
-pub fn typed_system_with(net: Arc<TypedNet>, compile: Compile) -> Result<Arc<dyn System>, Limit> {
-    build(net, compile, Arc::default())
-}
-
-/// Like [`typed_system`]. It raises the alarm when any search meets an evaluation error or a rejected state.
-pub fn alarmed_typed_system(net: Arc<TypedNet>, alarm: Arc<AtomicBool>) -> Result<Arc<dyn System>, Limit> {
-    build(net, Compile::default(), alarm)
-}
-
-fn build(net: Arc<TypedNet>, compile: Compile, alarm: Arc<AtomicBool>) -> Result<Arc<dyn System>, Limit> {
+/// The system of a typed net. A state's edges are its [`instances`](TypedNet::instances) without errors, in
+/// that order. The budget is polled while one state takes long.
+pub fn typed_system(
+    net: Arc<TypedNet>,
+    options: TypedOptions,
+    budget: &Budget,
+) -> Result<Arc<dyn System>, Limit> {
     let starts_valid = net.check_marking(&net.initial()).is_ok();
-    Ok(TypedSystem::new(Layout::new(net)?, compile, starts_valid, alarm))
+    Ok(TypedSystem::new(Layout::new(net)?, options, starts_valid, budget))
 }
 
 struct TypedSystem {
     layout: Layout,
-    compile: Compile,
+    options: TypedOptions,
     /// Whether the initial marking keeps to its capacities and invariants. Lowered code relies on that: it
     /// checks only the places that it changes.
     starts_valid: bool,
-    alarm: Arc<AtomicBool>,
     /// One for each [`lower::Job`].
     routines: Vec<Routine>,
+    budget: Budget,
 }
 
 impl TypedSystem {
-    fn new(layout: Layout, compile: Compile, starts_valid: bool, alarm: Arc<AtomicBool>) -> Arc<Self> {
+    fn new(layout: Layout, options: TypedOptions, starts_valid: bool, budget: &Budget) -> Arc<Self> {
         let routines = (0..lower::Job::count(&layout.net)).map(|_| Routine::default()).collect();
-        Arc::new(Self { layout, compile, starts_valid, alarm, routines })
+        Arc::new(Self { layout, options, starts_valid, routines, budget: budget.clone() })
     }
 
     fn repack(&self, states: &[u64], wider: &Self) -> Vec<u64> {
@@ -96,8 +95,12 @@ impl System for TypedSystem {
     fn widen(self: Arc<Self>, states: &[u64]) -> Result<Widened, Limit> {
         let mut wider = self.clone();
         while let Some(demands) = TypedStepper::new(wider.clone()).shortage(&self.repack(states, &wider))? {
-            wider =
-                Self::new(wider.layout.grown(&demands)?, self.compile, self.starts_valid, self.alarm.clone());
+            wider = Self::new(
+                wider.layout.grown(&demands)?,
+                self.options.clone(),
+                self.starts_valid,
+                &self.budget,
+            );
         }
         let (system, mut code) = (wider.clone(), Vec::new());
         let repack = move |state: &[u64], repacked: &mut [u64]| {

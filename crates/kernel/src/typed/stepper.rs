@@ -9,13 +9,13 @@ use netfold_model::{Fault, Limit, PlaceId, Semantics, Step, Tokens, TransitionId
 
 use super::TypedSystem;
 use super::layout::{EDGES, Layout, ROOM, SOURCE, TARGETS};
-use super::lower::{self, DONE, FULL, GAVE_UP, Job};
+use super::lower::{self, DONE, FULL, GAVE_UP, INTERRUPTED, Job};
 use super::machine::{Routine, Runner, low_bits};
 use super::shelf::{Demand, Shape};
 use crate::{Incident, IncidentKind, Outgrown, Reading, Stepper, Successors};
 
-/// The most words that the edges of a batch may take: 1 GiB.
-const MAX_EDGE_WORDS: usize = 1 << 27;
+/// The most edges in a batch.
+const MAX_EDGES: usize = 1 << 31;
 
 /// How many successors that do not fit are looked at before the packing grows.
 const SHORTAGE_SAMPLE: usize = 32;
@@ -34,6 +34,7 @@ enum Stop {
     Full,
     /// A successor does not fit.
     Outgrown,
+    Limit(Limit),
 }
 
 pub struct TypedStepper {
@@ -76,7 +77,7 @@ impl TypedStepper {
         Self {
             trials: net.trial_order().into_iter().map(|transition| Trial::new(layout, transition)).collect(),
             has_priorities: net.has_priorities(),
-            runner: Runner::new(system.compile),
+            runner: Runner::new(system.options.compile, &system.budget),
             heat: vec![0; system.routines.len()],
             tests: HashMap::new(),
             memory,
@@ -90,15 +91,10 @@ impl TypedStepper {
     /// What some of the successors that do not fit need of each place, or `None` if all fit.
     pub fn shortage(&mut self, states: &[u64]) -> Result<Option<Vec<Demand>>, Limit> {
         self.shortage = (Vec::new(), SHORTAGE_SAMPLE);
-        let outcome = self.expand(states, &mut Successors::default());
-        match std::mem::take(&mut self.shortage).0 {
-            demands if !demands.is_empty() => Ok(Some(demands)),
-            _ if outcome.is_ok() => Ok(None),
-            _ => Err(Limit::Other(format!(
-                "the successors of a few states take more than {} MiB",
-                MAX_EDGE_WORDS >> 17
-            ))),
+        if let Err(Stop::Limit(limit)) = self.expand_with_room(states, &mut Successors::default()) {
+            return Err(limit);
         }
+        Ok(Some(std::mem::take(&mut self.shortage).0).filter(|demands| !demands.is_empty()))
     }
 
     /// Whether the last state needed the reference interpreter.
@@ -131,17 +127,30 @@ impl TypedStepper {
     }
 
     /// Doubles the room for edges, and forgets those that there are.
-    fn make_room(&mut self) -> Result<(), Outgrown> {
+    fn make_room(&mut self) -> Result<(), Limit> {
         let layout = &self.system.layout;
         let edge_words = layout.label_words() + layout.words;
         let room = (2 * self.memory[ROOM] as usize).max(1024usize.div_ceil(edge_words));
-        if room * edge_words > MAX_EDGE_WORDS {
-            return Err(Outgrown);
+        if room > MAX_EDGES {
+            return Err(Limit::Other(format!("a few states have more than {MAX_EDGES} edges")));
+        } else if room * edge_words > 1 << 20 {
+            // The edges are copied out, and so are there twice.
+            self.system.budget.admit(2 * size_of::<u64>() * room * edge_words)?;
         }
         self.memory.resize(layout.labels + room * edge_words, 0);
         self.memory[ROOM] = room as u64;
         self.memory[TARGETS] = (layout.labels + room * layout.label_words()) as u64;
         Ok(())
+    }
+
+    fn expand_with_room(&mut self, states: &[u64], out: &mut Successors) -> Result<(), Stop> {
+        let mut outcome = if self.memory[ROOM] == 0 { Err(Stop::Full) } else { self.expand_all(states, out) };
+        while let Err(Stop::Full) = outcome {
+            out.clear();
+            self.make_room().map_err(Stop::Limit)?;
+            outcome = self.expand_all(states, out);
+        }
+        outcome
     }
 
     fn expand_all(&mut self, states: &[u64], out: &mut Successors) -> Result<(), Stop> {
@@ -186,7 +195,7 @@ impl TypedStepper {
     #[cold]
     fn report(&self, kind: IncidentKind, is_fatal: bool, out: &mut Successors) {
         if kind != IncidentKind::Deadlock {
-            self.system.alarm.store(true, std::sync::atomic::Ordering::Relaxed);
+            self.system.options.alarm.store(true, std::sync::atomic::Ordering::Relaxed);
         }
         out.incidents.push(Incident { source: out.ends.len() as u32, kind, is_fatal });
     }
@@ -203,18 +212,14 @@ impl TypedStepper {
                 continue;
             }
             let (before, mut errs) = (self.memory[EDGES], false);
-            match if self.system.starts_valid { self.run(Job::Fire(transition)) } else { GAVE_UP } {
-                DONE => {}
-                FULL => return Err(Stop::Full),
-                _ => {
-                    self.memory[EDGES] = before;
-                    if let Some(is_fatal) = self.fire_by_reference(transition)? {
-                        self.report(IncidentKind::Error(transition), is_fatal, out);
-                        errs = true;
-                        if is_fatal {
-                            break;
-                        }
-                    }
+            let outcome = if self.system.starts_valid { self.run(Job::Fire(transition)) } else { GAVE_UP };
+            if outcome != DONE
+                && let Some(is_fatal) = self.finish(transition, outcome, before)?
+            {
+                self.report(IncidentKind::Error(transition), is_fatal, out);
+                errs = true;
+                if is_fatal {
+                    break;
                 }
             }
             if self.has_priorities && (errs || self.memory[EDGES] > before) {
@@ -224,15 +229,40 @@ impl TypedStepper {
         Ok(self.memory[EDGES] > edges || out.incidents.len() > incidents)
     }
 
-    /// If an instance has an error, says whether one is fatal.
+    /// Makes the edges of a transition, from the first on, after its code did not. If an instance has an
+    /// error, says whether one is fatal.
     #[cold]
+    fn finish(
+        &mut self,
+        transition: TransitionId,
+        mut outcome: u64,
+        first: u64,
+    ) -> Result<Option<bool>, Stop> {
+        while outcome != DONE {
+            self.memory[EDGES] = first;
+            match outcome {
+                FULL => return Err(Stop::Full),
+                INTERRUPTED => self.system.budget.check().map_err(Stop::Limit)?,
+                _ => return self.fire_by_reference(transition),
+            }
+            outcome = self.run(Job::Fire(transition));
+        }
+        Ok(None)
+    }
+
     fn fire_by_reference(&mut self, transition: TransitionId) -> Result<Option<bool>, Stop> {
         let (net, marking) = (self.system.layout.net.clone(), self.source_marking());
-        let (mut error, mut outcome) = (None, Ok(()));
+        let (mut error, mut outcome, mut instances) = (None, Ok(()), 0u64);
         let _ = net.visit_instances(transition, &marking, None, &mut |Instance { step, result }| {
             match result {
                 Ok(target) => outcome = self.add_edge(&step, &target),
                 Err(fault) => error = Some(fault.is_fatal),
+            }
+            instances += 1;
+            if instances.is_multiple_of(1024)
+                && let Err(limit) = self.system.budget.check()
+            {
+                outcome = Err(Stop::Limit(limit));
             }
             if outcome.is_err() || error == Some(true) {
                 ControlFlow::Break(())
@@ -273,16 +303,8 @@ impl TypedStepper {
 
 impl Stepper for TypedStepper {
     fn expand(&mut self, states: &[u64], out: &mut Successors) -> Result<(), Outgrown> {
-        if self.memory[ROOM] == 0 {
-            self.make_room()?;
-        }
-        while let Err(stop) = self.expand_all(states, out) {
-            out.clear();
-            match stop {
-                Stop::Full => self.make_room()?,
-                Stop::Outgrown => return Err(Outgrown),
-            }
-        }
+        // A limit is met again, and reported, when the system is asked to widen.
+        self.expand_with_room(states, out).map_err(|_| Outgrown)?;
         let (layout, edges) = (&self.system.layout, self.memory[EDGES] as usize);
         out.states.extend_from_slice(&self.memory[self.memory[TARGETS] as usize..][..edges * layout.words]);
         let labels = &self.memory[layout.labels..][..edges * layout.label_words()];

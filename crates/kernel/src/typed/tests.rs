@@ -3,9 +3,12 @@
 use std::cell::Cell;
 use std::collections::HashSet;
 use std::sync::Arc;
+use std::time::Duration;
 
-use netfold_model::typed::{Judgement, Marking, TypedNet};
-use netfold_model::{Budget, Formula, PlaceId, Semantics, Step};
+use netfold_model::typed::{
+    Compare, Expr, Judgement, Marking, Op, Transition, Type, TypedNet, Unbound, Value, VarId, Variable,
+};
+use netfold_model::{Budget, Formula, Limit, PlaceId, Semantics, Step};
 use netfold_structure::Effort;
 use netfold_structure::expansion::expand;
 use netfold_tester::{Graph, TypedShape, for_all, typed_nets};
@@ -13,11 +16,15 @@ use netfold_tester::{Graph, TypedShape, for_all, typed_nets};
 use super::layout::Layout;
 use super::shelf::Demand;
 use super::stepper::TypedStepper;
-use super::{Compile, TypedSystem, typed_system_with};
+use super::{Compile, TypedOptions, TypedSystem, typed_system};
 use crate::{IncidentKind, Space, StateId, Stepper, Successors, System, net_system};
 
 /// What should be said of a marking: its edges, and its incidents with whether they are fatal.
 type Expected = (Vec<(Step, Marking)>, Vec<(IncidentKind, bool)>);
+
+fn options(compile: Compile) -> TypedOptions {
+    TypedOptions { compile, ..TypedOptions::default() }
+}
 
 fn expected(net: &TypedNet, marking: &Marking) -> Expected {
     let judge = |assertions, kind| match Judgement::of(assertions, marking) {
@@ -60,7 +67,7 @@ fn check_readings(net: &TypedNet, stepper: &mut dyn Stepper, state: &[u64], mark
 /// Compares the first states of a breadth-first search.
 fn compare(net: TypedNet, compile: Compile, limit: usize) {
     let net = Arc::new(net);
-    let mut system = typed_system_with(net.clone(), compile).unwrap();
+    let mut system = typed_system(net.clone(), options(compile), &Budget::default()).unwrap();
     let mut stepper = system.clone().stepper();
     let (mut states, mut markings) = (vec![system.initial()], vec![net.initial()]);
     let mut seen = HashSet::from([system.initial()]);
@@ -121,7 +128,7 @@ fn lowered_code_gives_up_at_errors_and_seldom_elsewhere() {
         let demand = |place: usize| graph.markings.iter().map(|m| Demand::of(&m[place])).reduce(Demand::max);
         let demands: Vec<_> = (0..net.places.len()).filter_map(demand).collect();
         let Ok(layout) = Layout::new(net.clone()).unwrap().grown(&demands) else { return };
-        let system = TypedSystem::new(layout, Compile::Never, true);
+        let system = TypedSystem::new(layout, options(Compile::Never), true, &Budget::default());
         let mut stepper = TypedStepper::new(system.clone());
         for marking in &graph.markings {
             let (mut state, mut out) = (vec![0; system.words()], Successors::default());
@@ -164,7 +171,10 @@ fn counts_agree_compiled_interpreted_and_expanded() {
                 return;
             }
             for compile in [Compile::Always, Compile::Never] {
-                assert_eq!(count(typed_system_with(net.clone(), compile).unwrap()), counts);
+                assert_eq!(
+                    count(typed_system(net.clone(), options(compile), &Budget::default()).unwrap()),
+                    counts
+                );
             }
             compared.set(compared.get() + 1);
             let Ok(expansion) = expand(&net, &mut Effort::of(20_000)) else { return };
@@ -176,4 +186,36 @@ fn counts_agree_compiled_interpreted_and_expanded() {
         });
     }
     assert!(compared.get() > 180 && expanded.get() > 100, "{compared:?} {expanded:?}");
+}
+
+/// One state, with a loop for each of the ways to bind so many variables of a type to `wanted` or less.
+fn needles(variables: usize, ty: &Type, wanted: i64) -> Arc<TypedNet> {
+    let is_wanted = |id| {
+        let (variable, wanted) =
+            (Expr::new(ty.clone(), Op::Var(id)), Expr::constant(ty.clone(), Value::Int(wanted)));
+        Expr::compare(Compare::Le, variable, wanted)
+    };
+    let mut transition = Transition {
+        variables: vec![Variable::new("x", ty.clone()); variables],
+        gates: vec![Expr::new(Type::bool(), Op::And(VarId::all(variables).map(is_wanted).collect()))],
+        ..Transition::default()
+    };
+    transition.make_plan(&[], Unbound::Enumerate).unwrap();
+    Arc::new(TypedNet { transitions: vec![transition], ..TypedNet::default() })
+}
+
+#[test]
+fn a_long_search_in_one_state_starts_again_compiled() {
+    let system = typed_system(needles(3, &Type::char(), 9), options(Compile::WhenHot), &Budget::default());
+    assert_eq!(count(system.unwrap()), (1, 1000));
+}
+
+#[test]
+fn an_endless_search_in_one_state_heeds_the_budget() {
+    for compile in [Compile::Always, Compile::Never] {
+        let budget = Budget::default().with_timeout(Duration::from_millis(20));
+        let system = typed_system(needles(2, &Type::unsigned(), 0), options(compile), &budget).unwrap();
+        let space = Space::new(system, &Budget::default()).unwrap();
+        assert_eq!(space.explorer().expand(&[Space::INITIAL]).err(), Some(Limit::Time));
+    }
 }

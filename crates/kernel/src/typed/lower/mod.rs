@@ -28,6 +28,8 @@ use super::shelf::Shelf;
 pub const DONE: u64 = 0;
 /// There is no room for another edge.
 pub const FULL: u64 = 2;
+/// The code was interrupted, and must run again unless the budget has ended.
+pub const INTERRUPTED: u64 = 4;
 /// The reference interpreter must do the job.
 pub const GAVE_UP: u64 = 3;
 

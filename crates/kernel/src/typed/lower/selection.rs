@@ -5,6 +5,7 @@
 //! time for every combination. The loop then masks the place's counters with a row of the table, and meets
 //! only tokens that pass or that have an error to report.
 
+use netfold_model::Budget;
 use netfold_model::typed::{Expr, Node, Pattern, Stage, VarId};
 
 use super::bag::{Bag, Selection};
@@ -106,7 +107,8 @@ impl Search<'_> {
             0.into()
         };
         let is_long = rows * shelf.cells() as u64 > INTERPRETED_TRIALS;
-        let mut runner = Runner::new(if is_long { Compile::Always } else { Compile::Never });
+        let mut runner =
+            Runner::new(if is_long { Compile::Always } else { Compile::Never }, &Budget::default());
         let mut memory = vec![0; layout.labels + rows as usize * shelf.words()];
         runner.run(&Routine::default(), &mut 0, &mut memory, &|_| write(layout, Tier::Draft, &fill));
         memory.split_off(layout.labels)

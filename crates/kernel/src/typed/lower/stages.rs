@@ -1,16 +1,19 @@
 //! The nested loops that find a transition's instances, stage by stage of its plan.
 
-use netfold_model::typed::{self, Choice, Pattern, Stage, Transition};
+use netfold_model::typed::{self, Choice, Pattern, Stage, Transition, VarId};
 use netfold_model::{PlaceId, TransitionId};
 
 use super::bag::Bag;
 use super::value::Typed;
-use super::{MAX_VALUE_WIDTH, Scope};
-use crate::typed::machine::{Bits, Label, Word};
+use super::{INTERRUPTED, MAX_VALUE_WIDTH, Scope};
+use crate::typed::machine::{Bits, Label, Variable, Word};
 
 /// After this many tokens, those claimed from a place are removed from a copy of it, and not compared with
 /// each later one.
 const MAX_PENDING: usize = 4;
+
+/// Loops that can have more rounds than this in all poll the budget, once in this many: a power of two.
+const UNPOLLED_ROUNDS: u64 = 1 << 18;
 
 /// Tokens of one value that a stage has claimed.
 #[derive(Clone)]
@@ -40,6 +43,10 @@ pub struct Search<'a> {
     pub stocks: Vec<Stock<'a>>,
     /// The number of loops around this point.
     depth: usize,
+    /// How often this point can be reached in one run.
+    rounds: u64,
+    /// Counts the rounds of the loops that poll.
+    clock: Variable,
 }
 
 /// Writes the code that adds a transition's edges.
@@ -49,9 +56,13 @@ pub fn lower(mut scope: Scope, id: TransitionId) {
     let widest = flows.map(|flow| scope.layout.shelves[flow.place.index()].coding.width).max();
     scope.require((widest <= Some(MAX_VALUE_WIDTH)).into());
     scope.variables = vec![None; transition.plan.slots.len()];
-    Search { scope, id, transition, stocks: Vec::new(), depth: 0 }.nest(|search, next| {
-        search.run(&transition.plan.stages, next);
-    });
+    let clock = scope.code.variable(0);
+    Search { scope, id, transition, stocks: Vec::new(), depth: 0, rounds: 1, clock }.nest(
+        1,
+        |search, next| {
+            search.run(&transition.plan.stages, next);
+        },
+    );
 }
 
 impl Stock<'_> {
@@ -64,11 +75,31 @@ impl Stock<'_> {
 }
 
 impl<'a> Search<'a> {
-    /// Writes the body of a loop, which jumps to the label to go on with the next round.
-    fn nest(&self, body: impl FnOnce(Self, Label)) {
-        let next = self.scope.code.label();
-        body(Self { depth: self.depth + 1, ..self.clone() }, next);
-        self.scope.code.mark(next);
+    /// Writes the body of a loop of at most so many rounds. It jumps to the label to go on with the next.
+    fn nest(&self, rounds: u64, body: impl FnOnce(Self, Label)) {
+        let (code, next) = (self.scope.code, self.scope.code.label());
+        let inner =
+            Self { depth: self.depth + 1, rounds: self.rounds.saturating_mul(rounds), ..self.clone() };
+        if rounds > 1 && inner.rounds > UNPOLLED_ROUNDS {
+            let time = code.add(code.get(self.clock), 1);
+            code.set(self.clock, time);
+            code.when(code.equal(code.and(time, UNPOLLED_ROUNDS - 1), 0), || {
+                code.when(code.poll(), || code.finish_with(INTERRUPTED));
+            });
+        }
+        body(inner, next);
+        code.mark(next);
+    }
+
+    /// Writes a loop over the values of a variable.
+    fn enumerate(&self, variable: VarId, body: &dyn Fn(Self, Label)) {
+        let coding = self.scope.coding(&self.transition.plan.slots[variable.index()]);
+        self.scope.each_value(&coding, &mut |value| {
+            self.nest(coding.count().unwrap_or(u64::MAX), |mut search, next| {
+                search.scope.variables[variable.index()] = Some(value);
+                body(search, next);
+            });
+        });
     }
 
     /// The position of a place's stock. With `is_private`, that may be changed here, and has no claims.
@@ -105,13 +136,7 @@ impl<'a> Search<'a> {
                     }
                 }
                 Stage::Enumerate(variable) => {
-                    let coding = self.scope.coding(&self.transition.plan.slots[variable.index()]);
-                    return self.scope.each_value(&coding, &mut |value| {
-                        self.nest(|mut search, next| {
-                            search.scope.variables[variable.index()] = Some(value);
-                            search.run(rest, next);
-                        });
-                    });
+                    return self.enumerate(*variable, &|search, next| search.run(rest, next));
                 }
             }
         }
@@ -171,11 +196,11 @@ impl<'a> Search<'a> {
 
     fn try_tokens(&self, at: usize, count: Word, pattern: &'a Pattern, rest: &'a [Stage]) {
         let (code, stock) = (self.scope.code, &self.stocks[at]);
-        code.when(code.equal(count, 0), || self.nest(|search, next| search.run(rest, next)));
+        code.when(code.equal(count, 0), || self.nest(1, |search, next| search.run(rest, next)));
         code.when(count, || {
             let (count, selection) = (count.within(1, i64::MAX), self.select(&stock.bag, pattern, rest));
             stock.bag.each(selection.as_ref(), &mut |value, held| {
-                self.nest(|mut search, next| {
+                self.nest(stock.bag.shelf.cells() as u64, |mut search, next| {
                     code.jump_if(code.less(stock.left(value, held), count), next);
                     let token = Typed::new(&stock.bag.shelf.coding, value.clone());
                     search.scope.unify(&self.transition.plan.slots, pattern, &token, next);
@@ -208,16 +233,10 @@ impl<'a> Search<'a> {
             note_possible();
             return self.fire();
         };
-        self.scope.each_value(
-            &self.scope.coding(&self.transition.plan.slots[variable.index()]),
-            &mut |value| {
-                self.nest(|mut search, next| {
-                    search.scope.variables[variable.index()] = Some(value);
-                    condition.iter().for_each(|condition| search.scope.test(condition, next));
-                    search.choose(rest, note_possible);
-                });
-            },
-        );
+        self.enumerate(*variable, &|search, next| {
+            condition.iter().for_each(|condition| search.scope.test(condition, next));
+            search.choose(rest, note_possible);
+        });
     }
 }
 

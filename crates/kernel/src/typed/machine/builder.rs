@@ -177,6 +177,11 @@ impl Builder {
         }
     }
 
+    /// Whether the program should return unfinished. This is slow, and so is asked seldom.
+    pub fn poll(&self) -> Word {
+        self.define(0, 1, |to| Instruction::Poll { to })
+    }
+
     pub fn variable(&self, value: impl Into<Word>) -> Variable {
         let variable = Variable(self.register());
         self.set(variable, value);

@@ -13,7 +13,7 @@ use std::sync::{Arc, OnceLock};
 pub use bits::Bits;
 pub use builder::{Builder, Word};
 use native::Native;
-use netfold_model::index_type;
+use netfold_model::{Budget, index_type};
 
 index_type! {
     /// A place in a program that can be jumped to.
@@ -89,16 +89,52 @@ impl Operator {
 /// Each register `to` has one instruction that assigns it, which dominates its uses.
 #[derive(Clone, Debug)]
 enum Instruction {
-    Compute { to: u32, operator: Operator, a: Operand, b: Operand },
-    Select { to: u32, condition: Operand, yes: Operand, no: Operand },
-    Load { to: u32, base: Operand, offset: u32 },
-    Lookup { to: u32, table: Arc<[u64]>, index: Operand },
-    Get { to: u32, variable: Variable },
-    Set { variable: Variable, value: Operand },
-    Store { base: Operand, offset: u32, value: Operand },
+    Compute {
+        to: u32,
+        operator: Operator,
+        a: Operand,
+        b: Operand,
+    },
+    Select {
+        to: u32,
+        condition: Operand,
+        yes: Operand,
+        no: Operand,
+    },
+    Load {
+        to: u32,
+        base: Operand,
+        offset: u32,
+    },
+    Lookup {
+        to: u32,
+        table: Arc<[u64]>,
+        index: Operand,
+    },
+    Get {
+        to: u32,
+        variable: Variable,
+    },
+    Set {
+        variable: Variable,
+        value: Operand,
+    },
+    Store {
+        base: Operand,
+        offset: u32,
+        value: Operand,
+    },
+    /// Whether the program should return unfinished: the budget has ended, or it is time to compile.
+    Poll {
+        to: u32,
+    },
     Mark(Label),
     Jump(Label),
-    JumpIf { condition: Operand, is_zero: bool, target: Label },
+    JumpIf {
+        condition: Operand,
+        is_zero: bool,
+        target: Label,
+    },
     Return(Operand),
 }
 
@@ -149,12 +185,13 @@ pub struct Routine {
 /// One thread's way of running programs.
 pub struct Runner {
     compile: Compile,
+    budget: Budget,
     registers: Vec<u64>,
 }
 
 impl Runner {
-    pub fn new(compile: Compile) -> Self {
-        Self { compile, registers: Vec::new() }
+    pub fn new(compile: Compile, budget: &Budget) -> Self {
+        Self { compile, budget: budget.clone(), registers: Vec::new() }
     }
 
     /// Runs the program that `write` gives, which must address nothing outside `memory`: the interpreter
@@ -168,7 +205,7 @@ impl Runner {
         write: &dyn Fn(Tier) -> Program,
     ) -> u64 {
         match routine.native.get() {
-            Some(native) => native.run(memory),
+            Some(native) => native.run(memory, &self.budget),
             None => self.warm_up(routine, heat, memory, write),
         }
     }
@@ -182,23 +219,26 @@ impl Runner {
         write: &dyn Fn(Tier) -> Program,
     ) -> u64 {
         let draft = routine.draft.get_or_init(|| write(Tier::Draft));
-        let is_due = match self.compile {
-            Compile::WhenHot => *heat > (draft.code.len() + COMPILE_OVERHEAD) * COMPILE_COST,
-            Compile::Always => true,
-            Compile::Never => false,
+        let hot = match self.compile {
+            Compile::WhenHot if !routine.is_claimed.load(Relaxed) => {
+                (draft.code.len() + COMPILE_OVERHEAD) * COMPILE_COST
+            }
+            Compile::Always => 0,
+            _ => usize::MAX,
         };
         // Other threads go on interpreting meanwhile, as all do where the system allows no new code.
-        if is_due
-            && !routine.is_claimed.load(Relaxed)
+        if *heat >= hot
             && !routine.is_claimed.swap(true, Relaxed)
             && let Some(native) = Native::compile(&write(Tier::Tuned))
         {
-            return routine.native.get_or_init(|| native).run(memory);
+            return routine.native.get_or_init(|| native).run(memory, &self.budget);
         }
-        self.interpret(draft, heat, memory)
+        let patience = if *heat < hot { hot } else { usize::MAX };
+        self.interpret(draft, heat, patience, memory)
     }
 
-    fn interpret(&mut self, program: &Program, heat: &mut usize, memory: &mut [u64]) -> u64 {
+    /// A poll interrupts the program once it has run `patience` instructions.
+    fn interpret(&mut self, program: &Program, heat: &mut usize, patience: usize, memory: &mut [u64]) -> u64 {
         if self.registers.len() < program.registers {
             self.registers.resize(program.registers, 0);
         }
@@ -230,6 +270,9 @@ impl Runner {
                 Instruction::Set { variable, value } => registers[variable.index()] = read(value),
                 Instruction::Store { base, offset, value } => {
                     memory[read(base).wrapping_add((*offset).into()) as usize] = read(value);
+                }
+                Instruction::Poll { to } => {
+                    registers[*to as usize] = u64::from(executed >= patience || self.budget.check().is_err());
                 }
                 Instruction::Mark(_) => {}
                 Instruction::Jump(target) => next = program.labels[target.index()],

@@ -12,10 +12,16 @@ use cranelift_codegen::settings::{self, Configurable};
 use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
 use cranelift_jit::{JITBuilder, JITModule};
 use cranelift_module::{Module, default_libcall_names};
+use netfold_model::Budget;
 
 use super::{Instruction, Operand, Operator, Program};
 
-type Entry = unsafe extern "C" fn(*mut u64) -> u64;
+type Entry = unsafe extern "C" fn(*mut u64, &Budget) -> u64;
+
+/// Has the signature of an [`Entry`], which the code that calls it borrows.
+extern "C" fn has_ended(_: *mut u64, budget: &Budget) -> u64 {
+    budget.check().is_err().into()
+}
 
 /// The machine code of a program.
 pub struct Native {
@@ -42,7 +48,7 @@ impl Native {
     pub fn compile(program: &Program) -> Option<Self> {
         let mut module = JITModule::new(JITBuilder::with_isa(TARGET.clone()?, default_libcall_names()));
         let mut context = module.make_context();
-        context.func.signature.params.push(AbiParam::new(I64));
+        context.func.signature.params.extend([AbiParam::new(I64); 2]);
         context.func.signature.returns.push(AbiParam::new(I64));
         let id = module.declare_anonymous_function(&context.func.signature).ok()?;
         let mut scratch = FunctionBuilderContext::new();
@@ -63,10 +69,10 @@ impl Native {
     }
 
     #[inline(always)]
-    pub fn run(&self, memory: &mut [u64]) -> u64 {
+    pub fn run(&self, memory: &mut [u64], budget: &Budget) -> u64 {
         // SAFETY: the code lives as long as `self`. It touches only its program's tables and this memory,
         // at the addresses that the interpreter would, which the lowering keeps within bounds.
-        unsafe { (self.entry)(memory.as_mut_ptr()) }
+        unsafe { (self.entry)(memory.as_mut_ptr(), budget) }
     }
 }
 
@@ -83,7 +89,7 @@ fn translate(program: &Program, function: &mut FunctionBuilder) {
     let entry = function.create_block();
     function.append_block_params_for_function_params(entry);
     function.switch_to_block(entry);
-    let memory = function.block_params(entry)[0];
+    let [memory, budget] = [0, 1].map(|at| function.block_params(entry)[at]);
     let blocks: Vec<_> = program.labels.iter().map(|_| function.create_block()).collect();
     let mut values = vec![memory; program.registers];
     let mut variables = vec![None; program.registers];
@@ -129,6 +135,13 @@ fn translate(program: &Program, function: &mut FunctionBuilder) {
             Instruction::Store { base, offset, value } => {
                 let (base, value) = (address(function, memory, base), read(function, value));
                 function.ins().store(flags, value, base, *offset as i32 * 8);
+            }
+            Instruction::Poll { to } => {
+                function.set_cold_block(function.current_block().expect("a block is open"));
+                let signature = function.import_signature(function.func.signature.clone());
+                let callee = function.ins().iconst(I64, (has_ended as *const ()).expose_provenance() as i64);
+                let call = function.ins().call_indirect(signature, callee, &[memory, budget]);
+                values[*to as usize] = function.inst_results(call)[0];
             }
             Instruction::Mark(label) => {
                 if falls_through {
