@@ -82,9 +82,14 @@ struct Supply {
     grows: bool,
 }
 
-pub fn ground(net: &TypedNet, effort: &mut Effort) -> Result<(Vec<Token>, Vec<Instances>), Limit> {
+pub fn ground(
+    net: &TypedNet,
+    can_occur: &dyn Fn(PlaceId, &Value) -> bool,
+    effort: &mut Effort,
+) -> Result<(Vec<Token>, Vec<Instances>), Limit> {
     let mut grounder = Grounder {
         net,
+        can_occur,
         effort,
         tokens: Vec::new(),
         supplies: net.places.iter().map(|_| Supply::default()).collect(),
@@ -99,6 +104,7 @@ pub fn ground(net: &TypedNet, effort: &mut Effort) -> Result<(Vec<Token>, Vec<In
 
 struct Grounder<'a, 'b> {
     net: &'a TypedNet,
+    can_occur: &'a dyn Fn(PlaceId, &Value) -> bool,
     effort: &'a mut Effort<'b>,
     tokens: Vec<Token>,
     supplies: Vec<Supply>,
@@ -427,9 +433,13 @@ impl<'a> Grounder<'a, '_> {
             let token = &self.tokens[link.token as usize];
             link.weight > MAX_TOKENS || !token.is_possible && self.net.place(token.place).is_constant
         };
+        let can_occur = |link: &Link| {
+            let token = &self.tokens[link.token as usize];
+            token.is_possible || (self.can_occur)(token.place, &token.value)
+        };
         if !is_defined || frame.links[enabling..].iter().any(is_absurd) {
             self.fail(frame, enabling, transition.inhibitors.len())?;
-        } else {
+        } else if frame.links[enabling..].iter().all(can_occur) {
             frame.links[enabling..].iter().try_for_each(|link| self.make_possible(link.token))?;
             let found = &mut self.found[frame.transition.index()];
             found.bindings.extend_from_slice(&frame.binding[..transition.variables.len()]);

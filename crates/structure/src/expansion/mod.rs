@@ -25,7 +25,17 @@ pub const MAX_NODES: usize = 20_000_000;
 
 /// Expands a typed net, or says why not: it is too large, or its priorities are no partial order.
 pub fn expand<'a>(typed: &'a TypedNet, effort: &mut Effort) -> Result<Expansion<'a>, Limit> {
-    let (tokens, instances) = ground::ground(typed, effort)?;
+    expand_within(typed, &|_, _| true, effort)
+}
+
+/// As [`expand`], for a caller who knows more about which values the places come to hold, as after a search.
+/// `can_occur` must accept every value that an instance which may fire in a reachable marking produces.
+pub fn expand_within<'a>(
+    typed: &'a TypedNet,
+    can_occur: &dyn Fn(PlaceId, &Value) -> bool,
+    effort: &mut Effort,
+) -> Result<Expansion<'a>, Limit> {
+    let (tokens, instances) = ground::ground(typed, can_occur, effort)?;
     assemble::assemble(typed, tokens, instances, effort)
 }
 
