@@ -15,6 +15,7 @@
 
 mod check;
 mod error;
+mod expanded;
 mod findings;
 mod graph_file;
 mod load;
@@ -27,6 +28,7 @@ mod timed;
 
 pub use check::{CheckOptions, Checked, Engine, Report, check, check_streaming};
 pub use error::Error;
+pub use expanded::{Expanded, expanded, exported};
 pub use findings::{Finding, FindingKind};
 pub use load::LoadOptions;
 pub use mcc::{Examination, examine};

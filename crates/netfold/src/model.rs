@@ -46,7 +46,13 @@ pub(crate) use with_semantics;
 
 impl From<Net> for Model {
     fn from(net: Net) -> Self {
-        Self::new(Kind::Net(Arc::new(net)))
+        Arc::new(net).into()
+    }
+}
+
+impl From<Arc<Net>> for Model {
+    fn from(net: Arc<Net>) -> Self {
+        Self::new(Kind::Net(net))
     }
 }
 

@@ -12,6 +12,7 @@ mod properties;
 pub mod sat;
 mod semiflows;
 mod siphons;
+pub mod state_equation;
 mod topology;
 
 pub use classes::{Class, NotWorkflow, Workflow};

@@ -2,6 +2,8 @@
 
 mod evidence;
 pub(crate) mod explicit;
+#[allow(dead_code)]
+mod on_net;
 mod temporal;
 
 use std::sync::{Mutex, OnceLock};

@@ -54,7 +54,11 @@ impl<'a> Flat<'a> {
 
     /// Where the model's own assertions fail, or where it or a query meets an evaluation error.
     fn flaws(&self, queries: &[Query]) -> Result<Formula, Limit> {
-        self.expansion().map_or(Ok(Formula::Const(false)), |expansion| expansion.flaws(queries))
+        let Some(expansion) = self.expansion() else { return Ok(Formula::Const(false)) };
+        let errors = queries.iter().map(|query| expansion.errors(query));
+        let mut flaws = errors.chain([expansion.flaws()]).collect::<Result<Vec<_>, _>>()?;
+        flaws.retain(|flaw| *flaw != Formula::Const(false));
+        Ok(if flaws.is_empty() { Formula::Const(false) } else { Formula::Or(flaws) })
     }
 
     /// A run of the net, as a run of the model.

@@ -4,9 +4,7 @@ use std::borrow::Cow;
 
 use netfold_model::net::{Arc, ArcKind};
 use netfold_model::typed::{self, TypedNet, Value, quote_name};
-use netfold_model::{
-    Atom, Directory, Formula, Limit, Linear, Net, NetBuilder, PlaceId, Tokens, TransitionId,
-};
+use netfold_model::{Atom, Directory, Formula, Limit, Linear, NetBuilder, PlaceId, Tokens, TransitionId};
 
 use super::Expansion;
 use super::ground::{Failure, Instances, Link, Token};
@@ -34,7 +32,7 @@ pub fn assemble<'a>(
         builder: NetBuilder::new(&typed.name),
         places: vec![None; tokens.len()],
         expansion: Expansion {
-            net: Net::default(),
+            net: Default::default(),
             typed,
             values: order.iter().map(|&at| tokens[at].value.clone()).collect(),
             first_places: (0..=typed.places.len()).map(first_place).collect(),
@@ -67,7 +65,7 @@ pub fn assemble<'a>(
         assembler.add_priorities(effort)?;
     }
     Ok(Expansion {
-        net: assembler.builder.build().map_err(Limit::Other)?,
+        net: assembler.builder.build().map_err(Limit::Other)?.into(),
         failing: any(failing),
         ..assembler.expansion
     })

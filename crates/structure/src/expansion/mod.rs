@@ -14,6 +14,7 @@ mod piecewise;
 mod properties;
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use netfold_model::typed::{Multiset, TypedNet, Value};
 use netfold_model::{Formula, Limit, Net, PlaceId, Step, Tokens, Trace, TransitionId};
@@ -42,7 +43,7 @@ pub fn expand_within<'a>(
 /// A place/transition net with the way back to the typed net that it came from.
 pub struct Expansion<'a> {
     /// The net. Its nodes are named `place(value)` and `transition(x=value,y=value)`.
-    pub net: Net,
+    pub net: Arc<Net>,
     typed: &'a TypedNet,
     /// The value of each place. Those of one typed place are adjacent and ascending.
     values: Vec<Value>,

@@ -9,9 +9,9 @@ use super::piecewise::{any, at_most, too_large};
 
 impl Expansion<'_> {
     /// The markings of the expansion that are rejected, that break a place's capacity, constancy or invariant,
-    /// in which an instance meets an evaluation error, or in which one of these queries does. If it reaches
-    /// none, it has exactly the runs of the typed net. An error if the markings have no linear description.
-    pub fn flaws<'q>(&self, queries: impl IntoIterator<Item = &'q Query>) -> Result<Formula, Limit> {
+    /// or in which an instance meets an evaluation error. If it reaches none, it has exactly the runs of
+    /// the typed net. An error if the markings have no linear description.
+    pub fn flaws(&self) -> Result<Formula, Limit> {
         let mut translator = Translator::new(self);
         let mut flaws = vec![self.failing.clone()];
         for (id, place) in PlaceId::all(self.typed.places.len()).zip(&self.typed.places) {
@@ -32,9 +32,6 @@ impl Expansion<'_> {
         for reject in &self.typed.rejects {
             flaws.push(translator.truth(&reject.test)?);
         }
-        for query in queries {
-            self.translate(query, &mut translator)?;
-        }
         flaws.push(translator.into_errors());
         Ok(any(flaws))
     }
@@ -47,7 +44,15 @@ impl Expansion<'_> {
         touches.any(|touch| touch.writes() && self.token(touch.place).0 == place)
     }
 
-    /// The same question about the expansion. It has the same answer if none of the [`Self::flaws`] is reached.
+    /// The markings of the expansion in which an expression of the query meets an evaluation error.
+    pub fn errors(&self, query: &Query) -> Result<Formula, Limit> {
+        let mut translator = Translator::new(self);
+        self.translate(query, &mut translator)?;
+        Ok(translator.into_errors())
+    }
+
+    /// The same question about the expansion. It has the same answer if no marking among the [`Self::flaws`]
+    /// or its [`Self::errors`] is reached.
     pub fn query(&self, query: &Query) -> Result<Query, Limit> {
         self.translate(query, &mut Translator::new(self))
     }

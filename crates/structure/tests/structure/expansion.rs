@@ -50,7 +50,7 @@ fn both_nets_run_in_step_up_to_the_first_flaw() {
     let (compared, translated) = (AtomicUsize::new(0), AtomicUsize::new(0));
     for_all(3000, typed_nets(TypedShape::FULL), |typed| {
         let Ok(expansion) = expand(&typed, &mut Effort::of(STEPS)) else { return };
-        let Ok(flaws) = expansion.flaws([]) else { return };
+        let Ok(flaws) = expansion.flaws() else { return };
         let net = &expansion.net;
         assert_eq!(expansion.typed_marking(&net.initial()).unwrap(), typed.initial());
         let names: HashSet<_> = net.transitions().iter().map(|transition| &transition.name.id).collect();
@@ -65,7 +65,7 @@ fn both_nets_run_in_step_up_to_the_first_flaw() {
         for (_, test) in &typed.propositions {
             let formula = Formula::Atom(Atom::Test(Arc::new(test.clone())));
             let Ok(expanded) = expansion.formula(&formula) else { continue };
-            let errors = expansion.flaws([&Query::Reachable(formula)]).unwrap();
+            let errors = expansion.errors(&Query::Reachable(formula)).unwrap();
             for marking in seen.iter().filter(|marking| !net.satisfies(marking, &flaws).unwrap()) {
                 let value = (!net.satisfies(marking, &errors).unwrap())
                     .then(|| net.satisfies(marking, &expanded).unwrap());
@@ -83,7 +83,7 @@ fn counts_and_temporal_verdicts_agree() {
     for_all(1000, (typed_nets(shape), ctl_formulas(), fluent_formulas()), |(typed, ctl, fluent)| {
         let Ok(expansion) = expand(&typed, &mut Effort::of(STEPS)) else { return };
         let Some(graph) = Graph::explore(&typed, 60) else { return };
-        let expanded = Graph::explore(&expansion.net, 60).expect("it has as many markings");
+        let expanded = Graph::explore(&*expansion.net, 60).expect("it has as many markings");
         assert_eq!(
             (graph.markings.len(), graph.edge_count()),
             (expanded.markings.len(), expanded.edge_count())
@@ -125,7 +125,7 @@ fn only_what_can_occur_is_made_with_linear_work() {
     let net = &expansion.net;
     assert_eq!((net.places().len(), net.transitions().len()), (10_001, 10_000));
     assert_eq!((&*net[PlaceId(7)].name.id, &*net[TransitionId(7)].name.id), ("count(7)", "step(x=7)"));
-    assert_eq!(expansion.flaws([]), Ok(Formula::Const(false)));
+    assert_eq!(expansion.flaws(), Ok(Formula::Const(false)));
     let run: Trace = TransitionId::all(3).collect();
     let typed_run = expansion.typed_trace(&run);
     assert_eq!(typed.show_tokens(&typed_run.replay(&typed, |_| {}).unwrap(), PlaceId(0)), "3");

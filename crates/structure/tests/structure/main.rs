@@ -4,3 +4,4 @@ mod expansion;
 mod flows;
 mod linear;
 mod sets;
+mod state_equation;

@@ -1,0 +1,156 @@
+//! Questions about a typed net, put to an engine that works on its expansion.
+
+use std::sync::Mutex;
+
+use netfold_model::{
+    Answer, Atom, Formula, Global, Limit, Linear, Outcome, PlaceId, Query, Semantics, TransitionId,
+};
+use netfold_structure::expansion::Expansion;
+
+use super::{Job, POISONED};
+use crate::expanded::Expanded;
+use crate::properties::stated;
+
+/// A query about the typed net, with the answers to its parts so far.
+struct Whole {
+    index: usize,
+    query: Query,
+    answers: Vec<Option<Answer>>,
+    missing: usize,
+}
+
+impl Job<'_> {
+    /// Runs an engine that needs a place/transition net on the open queries. It gets this job itself, or one
+    /// over the expansion whose answers flow back. A query that cannot be put to that net is unknown.
+    pub fn on_net(&self, engine: impl FnOnce(&Job<'_>)) {
+        if self.model.as_net().is_some() {
+            return engine(self);
+        }
+        let declined = match Expanded::proved(self.model, self.budget) {
+            Ok(expanded) => self.on_expansion(&expanded, |_| true, engine),
+            Err(limit) => self.open(|_| true).into_iter().map(|(index, _)| (index, limit.clone())).collect(),
+        };
+        for (index, limit) in declined {
+            self.answer(index, Answer::new("expansion", Outcome::Unknown(limit)));
+        }
+    }
+
+    /// Runs an engine on those open queries that are wanted, and gives the ones that have no translation.
+    pub fn on_expansion(
+        &self,
+        expanded: &Expanded<'_>,
+        wanted: impl Fn(&Query) -> bool,
+        engine: impl FnOnce(&Job<'_>),
+    ) -> Vec<(usize, Limit)> {
+        let (mut declined, mut wholes, mut properties, mut owners) =
+            (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+        for (index, query) in self.open(wanted) {
+            match parts(expanded, &query) {
+                Err(limit) => declined.push((index, limit)),
+                Ok(parts) if parts.is_empty() => self.answer(index, join(&query, Vec::new())),
+                Ok(parts) => {
+                    wholes.push(Whole {
+                        index,
+                        query,
+                        answers: vec![None; parts.len()],
+                        missing: parts.len(),
+                    });
+                    for (at, part) in parts.into_iter().enumerate() {
+                        // A part's name is its position, by which its answer is recognised.
+                        properties.push(stated(&owners.len().to_string(), part));
+                        owners.push((wholes.len() - 1, at));
+                    }
+                }
+            }
+        }
+        let wholes = Mutex::new(wholes);
+        let on_answer = |part: &crate::Stated, answer: &Answer| {
+            let (whole, at) = owners[part.property.name.parse::<usize>().expect("parts are numbered")];
+            let whole = &mut wholes.lock().expect(POISONED)[whole];
+            let trace = answer.trace.clone().map(|trace| expanded.trace(trace));
+            whole.answers[at] = Some(Answer { trace, ..answer.clone() });
+            whole.missing -= 1;
+            if whole.missing == 0 {
+                self.answer(whole.index, join(&whole.query, whole.answers.drain(..).flatten().collect()));
+            }
+        };
+        let answers = Mutex::new(vec![None; properties.len()]);
+        let mut options = self.options.clone();
+        for set in &mut options.fairness {
+            set.transitions =
+                set.transitions.iter().flat_map(|&typed| expansion(expanded).transitions_of(typed)).collect();
+        }
+        engine(&Job {
+            model: expanded.model(),
+            properties: &properties,
+            on_answer: &on_answer,
+            answers,
+            options: &options,
+            relations: Default::default(),
+            findings: Default::default(),
+            ..*self
+        });
+        declined
+    }
+}
+
+fn expansion<'a, 'b>(expanded: &'a Expanded<'b>) -> &'a Expansion<'b> {
+    expanded.expansion.as_ref().expect("the model is typed")
+}
+
+/// A standard property speaks of the typed places or transitions, and so has a part for each.
+fn parts(expanded: &Expanded, query: &Query) -> Result<Vec<Query>, Limit> {
+    let typed = expansion(expanded).typed();
+    let total = |place| Linear::sum([place]);
+    let places = PlaceId::all(typed.place_count());
+    let fireable =
+        TransitionId::all(typed.transition_count()).map(|t| Formula::Atom(Atom::Fireable(vec![t])));
+    let parts: Vec<_> = match query {
+        Query::Global(Global::Safe) => {
+            vec![Query::Invariant(Formula::And(
+                places.map(|place| Formula::at_most(total(place), 1)).collect(),
+            ))]
+        }
+        Query::Global(Global::StablePlace) => {
+            let is_stable = |place| {
+                let tokens = typed.place(place).initial.total().into();
+                Formula::And(vec![
+                    Formula::at_most(total(place), tokens),
+                    Formula::at_least(total(place), tokens),
+                ])
+            };
+            places.map(is_stable).map(Query::Invariant).collect()
+        }
+        Query::Global(Global::QuasiLive) => fireable.map(Query::Reachable).collect(),
+        Query::Global(Global::Live) => {
+            let can_return = |atom| Formula::Exists(Box::new(Formula::Finally(Box::new(atom))));
+            let always = |body| Formula::All(Box::new(Formula::Globally(Box::new(body))));
+            fireable.map(can_return).map(always).map(Query::Ctl).collect()
+        }
+        _ => vec![query.clone()],
+    };
+    parts.iter().map(|part| expanded.query(part)).collect()
+}
+
+/// The answer to a query from those to its parts.
+fn join(query: &Query, mut parts: Vec<Answer>) -> Answer {
+    let decisive = match query {
+        Query::Global(Global::StablePlace) => true,
+        Query::Global(Global::QuasiLive | Global::Live) => false,
+        _ => return parts.remove(0),
+    };
+    let found: Vec<_> =
+        (0..parts.len()).filter(|&at| parts[at].outcome == Outcome::Verdict(decisive)).collect();
+    let Some(&first) = found.first() else {
+        let engine = parts.first().map_or("expansion", |part| part.engine);
+        let unknown = parts.into_iter().find(|part| !part.is_decided());
+        return unknown.unwrap_or(Answer::new(engine, Outcome::Verdict(!decisive)));
+    };
+    let mut answer = Answer { trace: None, ..parts.swap_remove(first) };
+    if decisive {
+        answer.places = found.into_iter().map(PlaceId::new).collect();
+    } else {
+        answer.transitions = found.into_iter().map(TransitionId::new).collect();
+    }
+    answer
+}
