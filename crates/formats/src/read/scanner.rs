@@ -95,10 +95,11 @@ impl<'a> Scanner<'a> {
 
     /// Takes a name made of the given characters.
     pub fn word(&mut self, what: &str, belongs: impl Fn(char) -> bool) -> Result<Word<'a>> {
-        let text = self.take_while(|c| belongs(c) || c == char::REPLACEMENT_CHARACTER);
-        if text.is_empty() {
+        let text = self.peek_while(|c| belongs(c) || c == char::REPLACEMENT_CHARACTER);
+        if text.is_empty() || self.is_at_open_comment() {
             return Err(self.expected(what));
         }
+        self.advance(text.len());
         self.source.check_encoding(self.last.clone())?;
         Ok(Word { text: text.into(), span: self.last.clone() })
     }
@@ -138,6 +139,10 @@ impl<'a> Scanner<'a> {
         }
     }
 
+    fn is_at_open_comment(&self) -> bool {
+        self.comments.iter().any(|(open, _)| self.rest().starts_with(open))
+    }
+
     /// An error at the last token.
     pub fn error(&self, message: impl Into<String>) -> Diagnostic {
         self.source.error(self.last.clone(), message)
@@ -150,7 +155,7 @@ impl<'a> Scanner<'a> {
         if self.is_at_end() {
             self.source
                 .error(self.last.end..self.last.end, format!("expected {what}, but the file ends here"))
-        } else if self.comments.iter().any(|(open, _)| found.starts_with(open)) {
+        } else if self.is_at_open_comment() {
             self.source.error(self.at..self.at + 1, "this comment is never closed")
         } else {
             self.source.error(self.at..self.at + found.len(), format!("expected {what}, and found `{found}`"))

@@ -56,7 +56,7 @@ pub fn write_maria(job: &mut Job<'_>) -> Result<()> {
     order.sort_by_key(|&id| Reverse(level(id)));
     for id in order {
         let transition = &net[id];
-        let class = if level(id) > 0 { format!(" !{}", level(id)) } else { String::new() };
+        let class = if level(id) > 0 { format!(" {}", level(id)) } else { String::new() };
         let mut text = format!("\ntrans {}{class}", maria_name(names.transition(id)));
         let flows = |arcs: &[Arc]| -> String {
             arcs.iter()
