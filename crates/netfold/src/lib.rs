@@ -14,6 +14,7 @@
 //! ```
 
 mod check;
+mod convert;
 mod error;
 mod expanded;
 mod findings;
@@ -27,12 +28,14 @@ mod story;
 mod timed;
 
 pub use check::{CheckOptions, Checked, Engine, Report, check, check_streaming};
+pub use convert::{Converted, Target, convert};
 pub use error::Error;
 pub use expanded::{Expanded, expanded, exported};
 pub use findings::{Finding, FindingKind};
 pub use load::LoadOptions;
 pub use mcc::{Examination, examine};
 pub use model::Model;
+pub use netfold_formats::picture::Picture;
 pub use netfold_formats::{Format, ReadOptions, write_atomically};
 pub use netfold_languages::pn::Options as PnOptions;
 pub use netfold_languages::property::Stated;

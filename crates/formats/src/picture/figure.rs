@@ -6,7 +6,7 @@ use super::geometry::{Curve, Piece, Vector, text_size, vector};
 use super::labels::Ink;
 use super::layers::{Layers, Room};
 use super::levels::levels;
-use super::{Drawing, MAX_EDGES, MAX_NODES, Node, Shape, Stroke, too_large};
+use super::{Drawing, Node, Shape, Stroke, check_size};
 use crate::Result;
 
 pub const PLACE_RADIUS: f64 = 15.0;
@@ -80,12 +80,7 @@ impl Body {
 
 impl Figure {
     pub fn new(drawing: &Drawing) -> Result<Self> {
-        let (nodes, edges) = (drawing.nodes.len(), drawing.edges.len());
-        if nodes > MAX_NODES || edges > MAX_EDGES {
-            return Err(too_large(format!(
-                "it has {nodes} nodes and {edges} edges, and a picture holds {MAX_NODES} and {MAX_EDGES}"
-            )));
-        }
+        check_size(drawing.nodes.len() as u64, drawing.edges.len() as u64)?;
         let mut drawing = drawing.clone();
         drawing.nodes.iter_mut().for_each(|node| node.label = legible(&node.label));
         drawing.edges.iter_mut().for_each(|edge| edge.label = legible(&edge.label));

@@ -29,7 +29,7 @@ use netfold_model::{Diagnostic, Tokens};
 
 pub use chart::{Chart, Curve};
 pub use dot::escape as escape_dot;
-pub use subjects::marking_label;
+pub use subjects::{marking_label, tokens_label};
 
 use crate::Result;
 use figure::Figure;
@@ -159,9 +159,28 @@ impl Drawing {
         }
     }
 
+    /// Adds another drawing as a separate part.
+    pub fn append(&mut self, other: Self) {
+        let shift = self.nodes.len();
+        self.nodes.extend(other.nodes);
+        self.edges.extend(
+            other.edges.into_iter().map(|edge| Edge { ends: edge.ends.map(|end| end + shift), ..edge }),
+        );
+    }
+
     fn shows_states(&self) -> bool {
         self.nodes.first().is_some_and(|node| node.shape == Shape::State)
     }
+}
+
+/// Refuses more nodes or edges than netfold lays out.
+pub fn check_size(nodes: u64, edges: u64) -> Result<()> {
+    if nodes <= MAX_NODES as u64 && edges <= MAX_EDGES as u64 {
+        return Ok(());
+    }
+    Err(too_large(format!(
+        "it has {nodes} nodes and {edges} edges, and a picture holds {MAX_NODES} and {MAX_EDGES}"
+    )))
 }
 
 /// The error for a picture that would be too large, for this reason.

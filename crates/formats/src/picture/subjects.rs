@@ -1,5 +1,7 @@
 //! Drawings of nets, state graphs and traces.
 
+use std::any::Any;
+
 use foldhash::HashMap;
 use netfold_model::net::{ArcKind, Priorities, Servers, Timing};
 use netfold_model::{Directory, Ending, Net, PlaceId, ReplayError, Semantics, Step, Trace, TransitionId};
@@ -93,7 +95,7 @@ impl Drawing {
     }
 
     /// A run as a chain of markings. Where a marking is too long to list, the places that changed stand for it.
-    pub fn of_trace<M: Semantics>(model: &M, trace: &Trace) -> Result<Self, ReplayError> {
+    pub fn of_trace<M: Semantics + Any>(model: &M, trace: &Trace) -> Result<Self, ReplayError> {
         let names = Directory::new(model);
         let (mut states, mut before) = (Vec::new(), None);
         trace.replay(model, |marking| {
@@ -132,13 +134,18 @@ impl Drawing {
 }
 
 /// The marked places as a state's label, cut short if there are very many.
-pub fn marking_label<M: Semantics>(model: &M, names: &Directory<'_>, marking: &M::Marking) -> String {
+pub fn marking_label<M: Semantics + Any>(model: &M, names: &Directory<'_>, marking: &M::Marking) -> String {
     let marked = PlaceId::all(model.place_count()).filter(|&place| model.tokens(marking, place) > 0);
-    let label =
-        wrapped(marked.map(|place| match (names.show_place(place), model.show_tokens(marking, place)) {
-            (name, tokens) if tokens == "1" => name.to_owned(),
-            (name, tokens) => format!("{name}: {tokens}"),
-        }));
+    let are_counts = (model as &dyn Any).is::<Net>();
+    tokens_label(marked.map(|place| (names.show_place(place), model.show_tokens(marking, place))), are_counts)
+}
+
+/// A state's label from the name of each marked place and what it holds. A count of 1 goes without saying.
+pub fn tokens_label<'a>(marked: impl Iterator<Item = (&'a str, String)>, are_counts: bool) -> String {
+    let entry = |(name, held): (&str, String)| {
+        if are_counts && held == "1" { name.to_owned() } else { format!("{name}: {held}") }
+    };
+    let label = wrapped(marked.map(entry));
     if label.is_empty() { "∅".to_owned() } else { label }
 }
 

@@ -43,10 +43,13 @@ impl Model {
         lines.join("\n") + "\n"
     }
 
-    /// Writes a trace file, atomically.
+    /// Writes a trace file, atomically, or a picture of the runs if the extension names one.
     pub fn save_traces(&self, path: &Path, traces: &[NamedTrace]) -> Result<(), Error> {
-        crate::write_atomically(path, self.trace_text(traces))
-            .map_err(|error| Error::file("write", path, error))
+        let text = match crate::Picture::of_path(path) {
+            Some(picture) => self.draw_traces(traces, picture)?,
+            None => self.trace_text(traces),
+        };
+        crate::write_atomically(path, text).map_err(|error| Error::file("write", path, error))
     }
 
     /// Reads a trace file. Whether its runs can fire is for [`Model::story`] to say.

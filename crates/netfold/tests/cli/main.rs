@@ -1,6 +1,7 @@
 //! The command line, run as users run it.
 
 mod check;
+mod convert;
 mod harness;
 mod limits;
 mod mcc;

@@ -1,6 +1,7 @@
 //! One module for each command: its options, and how its results are printed.
 
 mod check;
+mod convert;
 mod mcc;
 mod replay;
 mod simulate;
@@ -21,6 +22,8 @@ pub enum Command {
     Simulate(Box<simulate::Simulate>),
     /// Check a trace against the model, and show it step by step
     Replay(replay::Replay),
+    /// Write the net in another format, or draw it
+    Convert(convert::Convert),
     /// Run an examination of the Model Checking Contest
     Mcc(mcc::Mcc),
 }
@@ -32,6 +35,7 @@ impl Command {
             Self::States(command) => command.run(context),
             Self::Simulate(command) => command.run(context),
             Self::Replay(command) => command.run(context),
+            Self::Convert(command) => command.run(context),
             Self::Mcc(command) => command.run(context),
         }
     }

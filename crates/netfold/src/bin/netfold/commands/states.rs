@@ -13,7 +13,7 @@ use crate::{Status, findings, traces};
 pub struct States {
     #[command(flatten)]
     model: ModelFile,
-    /// Write the graph: .aut (Aldebaran) or .dot
+    /// Write the graph: .aut (Aldebaran), .dot, .svg or .tex
     #[arg(short, long, value_name = "FILE", help_heading = None)]
     output: Option<PathBuf>,
 }
