@@ -44,13 +44,13 @@ impl Bag<'_> {
     }
 
     /// The shelf's bits in one of its words, shifted down.
-    fn word(&self, at: Word) -> Word {
+    pub fn word(&self, at: Word) -> Word {
         let (code, last) = (self.code, self.shelf.words() - 1);
         let mask = code.select(code.equal(at, last), low_bits(self.shelf.bits() - 64 * last), u64::MAX);
         code.and(code.shr(code.load(code.add(self.base, at), 0), self.shift()), mask)
     }
 
-    fn set_word(&self, at: Word, value: Word) {
+    pub fn set_word(&self, at: Word, value: Word) {
         let (code, last) = (self.code, self.shelf.words() - 1);
         let others = !(low_bits(self.shelf.bits() - 64 * last) << self.shift());
         let address = code.add(self.base, at);
@@ -149,7 +149,7 @@ impl Bag<'_> {
 
     /// How many tokens have this value.
     pub fn count(&self, value: &Bits) -> Word {
-        self.find(value).count
+        self.row().map_or_else(|| self.find(value).count, |row| row.contains(value))
     }
 
     /// How many tokens there are.
@@ -226,6 +226,10 @@ impl Bag<'_> {
         let (code, largest, cell_bits) = (self.code, self.largest_count(), self.shelf.cell_bits());
         code.when(count, || {
             let count = count.within(1, i64::MAX);
+            if let Some(row) = self.row() {
+                code.jump_if(code.less(1, count), overflow);
+                return row.insert(value, overflow);
+            }
             let spot = self.find(value);
             let done = code.label();
             let raise = |held: Word| {
@@ -257,6 +261,9 @@ impl Bag<'_> {
     pub fn remove(&self, value: &Bits, count: Word) {
         let (code, largest) = (self.code, self.largest_count() as i64);
         code.when(count, || {
+            if let Some(row) = self.row() {
+                return row.remove(value);
+            }
             let spot = self.find(value);
             let held = spot.count.within(1, largest);
             let left = code.sub(held, count.within(1, largest)).within(0, largest);

@@ -7,6 +7,7 @@ mod bag;
 mod expr;
 mod firing;
 mod multiset;
+mod row;
 mod selection;
 mod stages;
 mod value;
