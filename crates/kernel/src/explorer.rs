@@ -24,6 +24,7 @@ pub struct Explorer<'a> {
     successors: Successors,
     targets: Vec<StateId>,
     unpolled_words: usize,
+    ends_at_fatal: bool,
 }
 
 impl<'a> Explorer<'a> {
@@ -42,7 +43,14 @@ impl<'a> Explorer<'a> {
             successors: Successors::default(),
             targets: Vec::new(),
             unpolled_words: 0,
+            ends_at_fatal: false,
         }
+    }
+
+    /// Ends each batch with its first state that has a fatal incident, so that what is stored and counted
+    /// does not depend on the size of the batches.
+    pub fn ending_at_fatal(self) -> Self {
+        Self { ends_at_fatal: true, ..self }
     }
 
     /// The edges out of these states, with their targets stored. Polls the budget.
@@ -134,10 +142,14 @@ impl<'a> Explorer<'a> {
             self.load(ids);
             self.successors.clear();
             match generate(&mut *self.stepper, &self.sources, &mut self.successors) {
-                Ok(()) => return Ok(()),
+                Ok(()) => break,
                 Err(_) => self.space.widen(self.generation, &self.sources)?,
             }
         }
+        if self.ends_at_fatal {
+            self.successors.end_at_fatal();
+        }
+        Ok(())
     }
 
     /// False if another thread has changed the packing since the successors were computed.
@@ -159,7 +171,7 @@ impl<'a> Explorer<'a> {
 
     fn batch<'b>(&'b mut self, ids: &'b [StateId]) -> Batch<'b> {
         Batch {
-            ids,
+            ids: &ids[..self.successors.ends.len()],
             successors: &self.successors,
             targets: &self.targets,
             fresh: &self.writer.fresh,

@@ -24,7 +24,7 @@ pub trait System: Send + Sync {
     fn widen(self: Arc<Self>, states: &[u64]) -> Result<Widened, Limit>;
 
     /// Whether an incident can be fatal. The counts up to there depend on the order of search, so states are
-    /// then expanded one at a time, on one thread.
+    /// then expanded on one thread.
     fn may_end_search(&self) -> bool {
         false
     }
@@ -109,6 +109,19 @@ impl Successors {
         self.fairness.clear();
         self.ends.clear();
         self.incidents.clear();
+    }
+
+    /// Drops the sources after the first one with a fatal incident.
+    pub(crate) fn end_at_fatal(&mut self) {
+        let Some(&Incident { source, .. }) = self.incidents.iter().find(|incident| incident.is_fatal) else {
+            return;
+        };
+        let (kept, all) = (self.ends[source as usize] as usize, self.transitions.len().max(1));
+        self.states.truncate(self.states.len() / all * kept);
+        self.fairness.truncate(self.fairness.len() / all * kept);
+        self.transitions.truncate(kept);
+        self.ends.truncate(source as usize + 1);
+        self.incidents.retain(|incident| incident.source <= source);
     }
 
     /// Ends the edges of one source state.

@@ -120,7 +120,7 @@ impl Search {
         }
         let _closer = Closer(&self.frontier);
         let mut solo_until = Some(Instant::now() + SOLO_TIME);
-        let mut explorer = self.space.explorer();
+        let mut explorer = self.space.explorer().ending_at_fatal();
         let mut ids = Vec::new();
         let mut next = self.frontier.exchange(thread, None, 1);
         while let Some((range, found)) = next {
@@ -144,7 +144,7 @@ impl Search {
                 recruit();
             }
             let words_each = (batch.states.len() + batch.successors.states.len()).div_ceil(ids.len());
-            let most = if self.is_sequential { 1 } else { (BATCH_WORDS / words_each).clamp(1, BATCH_STATES) };
+            let most = (BATCH_WORDS / words_each).clamp(1, BATCH_STATES);
             next = self.frontier.exchange(thread, Some((range, batch.fresh)), most);
         }
     }

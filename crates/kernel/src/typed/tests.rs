@@ -6,7 +6,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use netfold_model::typed::{
-    Compare, Expr, Judgement, Marking, Op, Transition, Type, TypedNet, Unbound, Value, VarId, Variable,
+    Assertion, Compare, Expr, Judgement, Marking, Op, Transition, Type, TypedNet, Unbound, Value, VarId,
+    Variable,
 };
 use netfold_model::{Budget, Formula, Limit, PlaceId, Semantics, Step};
 use netfold_structure::Effort;
@@ -178,7 +179,7 @@ fn counts_agree_compiled_interpreted_and_expanded() {
             }
             compared.set(compared.get() + 1);
             let Ok(expansion) = expand(&net, &mut Effort::of(20_000)) else { return };
-            if shape.errors && expansion.flaws([]) != Ok(Formula::Const(false)) {
+            if shape.errors && expansion.flaws() != Ok(Formula::Const(false)) {
                 return;
             }
             assert_eq!(count(net_system(&expansion.net, &Budget::default()).unwrap()), counts);
@@ -218,4 +219,31 @@ fn an_endless_search_in_one_state_heeds_the_budget() {
         let space = Space::new(system, &Budget::default()).unwrap();
         assert_eq!(space.explorer().expand(&[Space::INITIAL]).err(), Some(Limit::Time));
     }
+}
+
+#[test]
+fn counts_up_to_a_fatal_incident_do_not_depend_on_the_batches() {
+    let ended = Cell::new(0);
+    for_all(300, typed_nets(TypedShape::PLAIN), |mut net| {
+        let fatal = Expr::new(Type::bool(), Op::Fail { fatal: true });
+        net.deadlocks.push(Assertion { test: fatal, module: <_>::default() });
+        let system = typed_system(Arc::new(net), options(Compile::Never), &Budget::default()).unwrap();
+        assert!(system.may_end_search());
+        let counts = [1, 64].map(|most| {
+            let space = Space::new(system.clone(), &Budget::default()).unwrap();
+            let (mut explorer, mut done, mut edges) = (space.explorer().ending_at_fatal(), 0, 0);
+            while done < space.count().min(200) as u32 {
+                let ids: Vec<_> = (done..space.count().min(200) as u32).take(most).map(StateId).collect();
+                let batch = explorer.expand(&ids).unwrap();
+                (done, edges) = (done + batch.ids.len() as u32, edges + batch.targets.len());
+                if !batch.successors.incidents.is_empty() {
+                    ended.set(ended.get() + usize::from(batch.ids.len() < ids.len()));
+                    break;
+                }
+            }
+            (space.count(), done, edges)
+        });
+        assert_eq!(counts[0], counts[1]);
+    });
+    assert!(ended.get() > 10, "{ended:?}");
 }

@@ -17,7 +17,8 @@ impl Bag<'_> {
     /// The bag in registers, if it suits that.
     pub(super) fn row(&self) -> Option<Row<'_>> {
         let (code, shelf, cell_bits) = (self.code, &self.shelf, self.shelf.cell_bits());
-        let suits = matches!(shelf.shape, Shape::Slots(2..=MAX_SLOTS)) && shelf.count_bits == 1 && cell_bits <= 64;
+        let suits =
+            matches!(shelf.shape, Shape::Slots(2..=MAX_SLOTS)) && shelf.count_bits == 1 && cell_bits <= 64;
         suits.then(|| {
             let whole = Bits::new(shelf.bits(), |at| self.word(at.into()));
             let key = |slot| code.sub(code.extract(&whole, slot * cell_bits, cell_bits).word(0), 1);
@@ -41,7 +42,9 @@ impl Row<'_> {
         let (code, key, keys) = (self.bag.code, self.key(value), &self.keys);
         code.jump_if(code.or(self.contains(value), code.unequal(keys[keys.len() - 1], u64::MAX)), overflow);
         self.write(|at| {
-            let moved = at.checked_sub(1).map_or(key, |left| code.select(code.below(keys[left], key), key, keys[left]));
+            let moved = at
+                .checked_sub(1)
+                .map_or(key, |left| code.select(code.below(keys[left], key), key, keys[left]));
             code.select(code.below(keys[at], key), keys[at], moved)
         });
     }
