@@ -26,6 +26,7 @@ mod properties;
 mod states;
 mod story;
 mod timed;
+mod unfold;
 
 pub use check::{CheckOptions, Checked, Engine, Report, check, check_streaming};
 pub use convert::{Converted, Target, convert};
@@ -48,6 +49,15 @@ pub use properties::PropertySource;
 pub use states::{Count, StateSpace, StatesOptions, states};
 pub use story::{Change, NamedTrace, Story, StoryStep};
 pub use timed::{Game, Simulation, simulate, solve};
+pub use unfold::{PrefixFormat, Unfolded, unfold};
+
+/// What [`unfold`] takes and gives.
+pub mod unfolding {
+    pub use netfold_formats::picture::Picture;
+    pub use netfold_unfolding::{
+        Condition, ConditionId, Cutoff, End, Event, EventId, Options, Order, Prefix, ReadArcs, Size,
+    };
+}
 
 /// What [`simulate`] and [`solve`] take and give, and the chart that plots it.
 pub mod simulation {

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use netfold_formats::xml;
+use netfold_languages::cunf;
 use netfold_languages::property::{Counts, Reader, Stated};
 use netfold_model::{Atom, Formula, Global, InputError, Property, Query, Source};
 
@@ -48,6 +49,10 @@ pub(crate) fn stated(name: &str, query: Query) -> Stated {
     Stated { property: Property { name: name.to_owned(), query }, meaning: None }
 }
 
+fn as_stated(read: Result<Vec<Property>, netfold_model::Diagnostic>) -> Result<Vec<Stated>, InputError> {
+    Ok(read?.into_iter().map(|property| Stated { property, meaning: None }).collect())
+}
+
 fn read_all(
     sources: &[PropertySource],
     reader: &mut Reader<'_>,
@@ -67,9 +72,10 @@ fn read_all(
                 reader.fluent_property(&argument(text)).map(|one| vec![one]).map_err(Into::into)
             }
             PropertySource::File(path) => match read_source(path)? {
-                source if xml::is_xml(&source) => netfold_formats::read_properties(&source, directory)
-                    .map(|all| all.into_iter().map(|property| Stated { property, meaning: None }).collect())
-                    .map_err(Into::into),
+                source if xml::is_xml(&source) => {
+                    as_stated(netfold_formats::read_properties(&source, directory))
+                }
+                source if cunf::is_specification(&source) => as_stated(cunf::read(&source, directory)),
                 source => reader.file(&source),
             },
         };

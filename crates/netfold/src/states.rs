@@ -60,6 +60,11 @@ impl StateSpace {
 
 /// Counts the reachable markings and their edges, or proves that there are infinitely many.
 pub fn states(model: &Model, options: &StatesOptions, budget: &Budget) -> Result<StateSpace, Error> {
+    if options.engine == Engine::Unfolding {
+        return Err(Error::usage(
+            "the unfolding engine does not count states; `unfold` gives the size of a prefix",
+        ));
+    }
     let by_classes = model.time_restricts_runs()
         && !options.modular
         && matches!(options.engine, Engine::Auto | Engine::Explicit);

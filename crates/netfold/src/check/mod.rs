@@ -5,6 +5,7 @@ pub(crate) mod explicit;
 #[allow(dead_code)]
 mod on_net;
 mod temporal;
+mod unfolding;
 
 use std::sync::{Mutex, OnceLock};
 
@@ -24,6 +25,8 @@ pub enum Engine {
     Auto,
     /// Markings are visited one by one.
     Explicit,
+    /// A prefix of the unfolding is built, and a SAT solver searches it.
+    Unfolding,
 }
 
 /// How [`check`] works.
@@ -98,6 +101,7 @@ pub fn check_streaming(
     model.require_untimed()?;
     temporal::refuse_fair_ctl(properties, &options.fairness)?;
     match options.engine {
+        Engine::Unfolding => unfolding::answer(&job),
         Engine::Auto | Engine::Explicit => {
             temporal::answer_temporal(&job);
             explicit::answer_reachability(&job);

@@ -34,6 +34,7 @@ pub struct Shared {
 enum EngineName {
     Auto,
     Explicit,
+    Unfolding,
 }
 
 fn parse_seconds(text: &str) -> Result<Duration, &'static str> {
@@ -72,6 +73,7 @@ impl Context {
         let engine = match shared.engine {
             EngineName::Auto => Engine::Auto,
             EngineName::Explicit => Engine::Explicit,
+            EngineName::Unfolding => Engine::Unfolding,
         };
         Self { json: shared.json, engine, seed: shared.seed, budget }
     }

@@ -6,6 +6,7 @@ mod mcc;
 mod replay;
 mod simulate;
 mod states;
+mod unfold;
 
 use netfold::Error;
 
@@ -18,6 +19,8 @@ pub enum Command {
     Check(check::Check),
     /// Count the state space, or write its graph
     States(states::States),
+    /// Build a complete prefix of the unfolding
+    Unfold(unfold::Unfold),
     /// Run the net at random or by its timing, or solve its Markov chain
     Simulate(Box<simulate::Simulate>),
     /// Check a trace against the model, and show it step by step
@@ -32,6 +35,7 @@ impl Command {
     pub fn run(self, context: &Context) -> Result<Status, Error> {
         match self {
             Self::Check(command) => command.run(context),
+            Self::Unfold(command) => command.run(context),
             Self::States(command) => command.run(context),
             Self::Simulate(command) => command.run(context),
             Self::Replay(command) => command.run(context),
