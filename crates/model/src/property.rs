@@ -249,6 +249,8 @@ pub enum Global {
     StablePlace,
     /// From every reachable marking, every transition can still fire.
     Live,
+    /// The net, as a workflow net or with its file's final markings, always ends well.
+    Sound,
 }
 
 impl Query {

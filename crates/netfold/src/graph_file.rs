@@ -147,6 +147,6 @@ fn marking(model: &Model, batch: &mut Batch<'_>, source: usize, directory: &Dire
     tokens_label(places.into_iter().map(|place| (directory.show_place(place), held(place))), values.is_none())
 }
 
-fn escape_aldebaran(text: &str) -> String {
+pub(crate) fn escape_aldebaran(text: &str) -> String {
     text.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n").replace('\r', "\\r")
 }

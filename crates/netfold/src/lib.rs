@@ -13,6 +13,7 @@
 //! # Ok::<(), netfold::Error>(())
 //! ```
 
+pub mod analyze;
 mod check;
 mod convert;
 mod error;
@@ -41,9 +42,9 @@ pub use netfold_formats::{Format, ReadOptions, write_atomically};
 pub use netfold_languages::pn::Options as PnOptions;
 pub use netfold_languages::property::Stated;
 pub use netfold_model::{
-    Answer, Budget, Diagnostic, Ending, Extent, FairSet, Formula, Global, InputError, Limit, Linear, Net,
-    NetBuilder, Outcome, PlaceId, Progress, Property, Query, ReplayError, Source, Step, Strength, Trace,
-    TransitionId, net,
+    Answer, Budget, Diagnostic, Directory, Ending, Extent, FairSet, Formula, Global, InputError, Limit,
+    Linear, Net, NetBuilder, Outcome, PlaceId, Progress, Property, Query, ReplayError, Source, Step,
+    Strength, Trace, TransitionId, net,
 };
 pub use properties::PropertySource;
 pub use states::{Count, StateSpace, StatesOptions, states};

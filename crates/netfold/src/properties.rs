@@ -7,6 +7,7 @@ use netfold_languages::cunf;
 use netfold_languages::property::{Counts, Reader, Stated};
 use netfold_model::{Atom, Formula, Global, InputError, Property, Query, Source};
 
+use crate::analyze::workflow::Process;
 use crate::load::read_source;
 use crate::model::with_semantics;
 use crate::{Error, Model};
@@ -35,13 +36,23 @@ impl Model {
         })
     }
 
-    /// What a plain `check` asks: no deadlock, boundedness, and no dead transitions.
+    /// What a plain `check` asks: no deadlock, boundedness, and no dead transitions. Of a workflow net, or one with
+    /// final markings, it also asks for soundness, and a final marking is then no deadlock.
     pub fn standard_properties(&self) -> Vec<Stated> {
-        vec![
-            stated("no deadlock", Query::Invariant(!Formula::Atom(Atom::Deadlock))),
+        let process = self.as_net().and_then(Process::of);
+        let mut goes_on = !Formula::Atom(Atom::Deadlock);
+        if let Some(process) = process.as_ref().filter(|process| process.restarted.is_none()) {
+            goes_on = Formula::Or(vec![goes_on, process.has_ended()]);
+        }
+        let mut properties = vec![
+            stated("no deadlock", Query::Invariant(goes_on)),
             stated("bounded", Query::Global(Global::Bounded)),
             stated("no dead transitions", Query::Global(Global::QuasiLive)),
-        ]
+        ];
+        if process.is_some() && !self.time_restricts_runs() {
+            properties.push(stated("sound", Query::Global(Global::Sound)));
+        }
+        properties
     }
 }
 

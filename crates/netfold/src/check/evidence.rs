@@ -23,7 +23,7 @@ pub fn confirm<M: Semantics>(model: &M, query: &Query, answer: &mut Answer) -> R
         // The LTL engine itself has the reference check its runs against the formula and the fairness assumed.
         (Query::Ltl(_) | Query::FluentLtl(_), Outcome::Verdict(false), _) => true,
         // One path is only a part of the evidence for a branching property.
-        (Query::Ctl(_) | Query::Global(Global::Live), Outcome::Verdict(_), _) => true,
+        (Query::Ctl(_) | Query::Global(Global::Live | Global::Sound), Outcome::Verdict(_), _) => true,
         _ => false,
     };
     if trace.ending == Ending::Stop && model.is_dead(&last) {

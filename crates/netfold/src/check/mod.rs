@@ -4,6 +4,7 @@ mod evidence;
 pub(crate) mod explicit;
 #[allow(dead_code)]
 mod on_net;
+mod soundness;
 mod temporal;
 mod unfolding;
 
@@ -105,6 +106,7 @@ pub fn check_streaming(
         Engine::Auto | Engine::Explicit => {
             temporal::answer_temporal(&job);
             explicit::answer_reachability(&job);
+            soundness::answer_soundness(&job);
         }
     }
     for (index, _) in job.open(|_| true) {

@@ -1,5 +1,6 @@
 //! The command line, run as users run it.
 
+mod analyze;
 mod check;
 mod convert;
 mod harness;

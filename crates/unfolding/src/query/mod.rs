@@ -34,7 +34,11 @@ pub fn check(net: &Net, queries: &[Query], budget: &Budget, report: &mut dyn FnM
     let unknown = |reason: &str| Answer::new(ENGINE, Outcome::Unknown(Limit::Other(reason.to_owned())));
     let mut open = Vec::new();
     for (index, query) in queries.iter().enumerate() {
-        if let Query::Ctl(_) | Query::Ltl(_) | Query::FluentLtl(_) | Query::Global(Global::Live) = query {
+        if let Query::Ctl(_)
+        | Query::Ltl(_)
+        | Query::FluentLtl(_)
+        | Query::Global(Global::Live | Global::Sound) = query
+        {
             report(
                 index,
                 unknown("an unfolding shows which markings are reachable, and not what follows them"),

@@ -17,14 +17,19 @@ pub const FAINT: Style = Style::new().dimmed();
 
 /// Prints a line. Styles are dropped where the output is no terminal.
 pub fn print(text: impl Display) {
+    write(&format!("{text}\n"));
+}
+
+/// Prints text as it is, and says whether anyone still reads it.
+pub fn write(text: &str) -> bool {
     let mut out = anstream::stdout().lock();
-    match out.write_all(format!("{text}\n").as_bytes()).and_then(|()| out.flush()) {
+    match out.write_all(text.as_bytes()).and_then(|()| out.flush()) {
         // A reader that has seen enough, such as `head`, changes no verdict.
         Err(error) if error.kind() != ErrorKind::BrokenPipe => {
             report(&Diagnostic::new(format!("cannot write the results: {error}")));
             std::process::exit(Status::BadInput.code().into());
         }
-        _ => {}
+        written => written.is_ok(),
     }
 }
 

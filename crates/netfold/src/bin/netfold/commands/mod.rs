@@ -1,5 +1,6 @@
 //! One module for each command: its options, and how its results are printed.
 
+mod analyze;
 mod check;
 mod convert;
 mod mcc;
@@ -21,6 +22,8 @@ pub enum Command {
     States(states::States),
     /// Build a complete prefix of the unfolding
     Unfold(unfold::Unfold),
+    /// Report behavioural and structural properties, each with its reason
+    Analyze(analyze::Analyze),
     /// Run the net at random or by its timing, or solve its Markov chain
     Simulate(Box<simulate::Simulate>),
     /// Check a trace against the model, and show it step by step
@@ -36,6 +39,7 @@ impl Command {
         match self {
             Self::Check(command) => command.run(context),
             Self::Unfold(command) => command.run(context),
+            Self::Analyze(command) => command.run(context),
             Self::States(command) => command.run(context),
             Self::Simulate(command) => command.run(context),
             Self::Replay(command) => command.run(context),
