@@ -23,9 +23,9 @@ pub(crate) struct Moments {
 }
 
 impl Moments {
-    pub fn add(&mut self, value: f64) {
-        self.merge(&Self { count: 1, mean: value, squares: 0.0 });
-    }
+    fn of(value: f64) -> Self { Self { count: 1, mean: value, squares: 0.0 } }
+
+pub fn add(&mut self, value: f64) { self.merge(&Self::of(value)); }
 
     pub fn merge(&mut self, other: &Self) {
         if other.count > 0 {
@@ -35,6 +35,38 @@ impl Moments {
             self.mean += gap * share;
             self.count += other.count;
         }
+    }
+}
+
+/// An amount in a unit of time, over runs of different lengths: the sum of the amounts over the sum of the
+/// times. A mean of each run's own quotient would give short runs too much weight.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Ratio {
+    amounts: Moments,
+    times: Moments,
+    products: f64,
+}
+
+impl Ratio {
+    pub fn add(&mut self, amount: f64, time: f64) {
+        self.merge(&Self { amounts: Moments::of(amount), times: Moments::of(time), products: 0.0 });
+    }
+
+    pub fn merge(&mut self, other: &Self) {
+        let (before, earlier) = (self.amounts.count as f64, self.times.mean);
+        let gap = other.amounts.mean - self.amounts.mean;
+        self.amounts.merge(&other.amounts);
+        self.times.merge(&other.times);
+        self.products += other.products + gap * (self.times.mean - earlier) * before;
+    }
+
+    /// The quotient, with the spread that the delta method gives it. `None` if no time has passed.
+    pub fn moments(&self) -> Option<Moments> {
+        let (Self { amounts, times, products }, mean) = (self, self.amounts.mean / self.times.mean);
+        let spread = amounts.squares + mean * mean * times.squares;
+        // Where amount and time are proportional, all that is left of the difference is rounding.
+        let squares = Some(spread - 2.0 * mean * products).filter(|&left| left > 1e-13 * spread).unwrap_or(0.0);
+        (times.mean > 0.0).then_some(Moments { count: times.count, mean, squares: squares / times.mean / times.mean })
     }
 }
 
@@ -60,7 +92,7 @@ impl Confidence {
 
     /// Student's interval for a measure that lies between 0 and `most`.
     pub fn mean(&mut self, moments: &Moments, most: f64) -> Estimate {
-        let Moments { count, mean, squares } = *moments;
+        let (Moments { count, squares, .. }, mean) = (*moments, moments.mean.min(most));
         let interval = (count > 1).then(|| {
             let half = self.quantile(count - 1) * (squares / (count - 1) as f64 / count as f64).sqrt();
             ((mean - half).max(0.0), (mean + half).min(most))

@@ -19,7 +19,7 @@ pub struct Game<'a> {
 impl<'a> Game<'a> {
     /// Starts at the initial marking.
     pub fn new(model: &'a Model, budget: &Budget) -> Result<Self, Error> {
-        model.check_timing(budget)?;
+        model.check_timing(&Trace::default(), budget)?;
         let timed = model.time_restricts_runs().then(|| Flat::new(model, budget)).transpose()?;
         let mut game = Self { model, timed, trace: Trace::default(), choices: Vec::new() };
         game.back(0);

@@ -80,6 +80,11 @@ impl<'a> Flat<'a> {
     }
 }
 
+/// Whether a trace claims more than its stated times show.
+fn needs_classes(trace: &Trace) -> bool {
+trace.times.is_empty() || matches!(trace.ending, Ending::Loop(_) | Ending::Pump(_))
+}
+
 impl Model {
     fn timings(&self) -> Vec<Timing> {
         match &self.kind {
@@ -99,13 +104,10 @@ impl Model {
             .map_or_else(|| self.timings().iter().any(Timing::restricts_runs), Net::time_restricts_runs)
     }
 
-    /// Refuses a model with time constraints that netfold cannot follow.
-    pub fn check_timing(&self, budget: &Budget) -> Result<(), Error> {
-        if self.time_restricts_runs() {
-            Cursor::new(Flat::new(self, budget)?.net())?;
-        }
-        Ok(())
-    }
+    /// Refuses a model whose time constraints netfold cannot follow along this trace.
+pub fn check_timing(&self, trace: &Trace, budget: &Budget) -> Result<(), Error> {
+let flat = self.time_restricts_runs().then(|| Flat::new(self, budget)).transpose()?;
+if let Some(flat) = flat.filter(|_| needs_classes(trace)) { Cursor::new(flat.net())?; } Ok(()) }
 
     /// What the model's own assertions and expressions report where a run ends, or first cannot go on.
     fn findings_on(&self, mut trace: Trace, budget: &Budget) -> Vec<Finding> {
@@ -126,25 +128,26 @@ impl Model {
 
     /// Gives a witness its earliest times, where time restricts runs, or says why it has none.
     pub(crate) fn put_times(&self, witness: &mut Option<Trace>) -> Result<(), String> {
-        if let Some(trace) = witness {
-            trace.times = self.firing_times(trace).map_err(|error| error.reason)?;
-        }
-        Ok(())
+        let Some(trace) = witness.as_mut().filter(|_| self.time_restricts_runs()) else { return Ok(()) };
+trace.times = self.firing_times(trace).map_err(|error| error.reason)?;
+if trace.times.len() != trace.steps.len() { return Err("the run has no firing times".to_owned()); }
+// Now that the trace states its times, this checks them by the reference rule.
+self.firing_times(trace).map(drop).map_err(|error| error.reason)
     }
 
     /// The firing times of a run that the model has without time: those that it states, once checked, or else
     /// the earliest ones where time restricts runs. Timing that [`Self::check_timing`] refuses is not checked.
     pub(crate) fn firing_times(&self, trace: &Trace) -> Result<Vec<f64>, ReplayError> {
         let (budget, is_restricted) = (Budget::default(), self.time_restricts_runs());
-        let is_checked = is_restricted || !trace.times.is_empty() && self.has_timing();
+        let is_checked = !trace.steps.is_empty() && (is_restricted || !trace.times.is_empty() && self.has_timing());
         let Some(Ok(flat)) = is_checked.then(|| Flat::new(self, &budget)) else {
             return Ok(trace.times.clone());
         };
         let flaw = |step, reason: String| ReplayError { step, reason };
         let run = flat.expansion().map_or_else(|| Some(trace.clone()), |typed| typed.expanded_trace(trace));
-        let mut run = run.ok_or_else(|| flaw(0, "the run passes a marking with an error".to_owned()))?;
+        let run = run.ok_or_else(|| flaw(0, "the run passes a marking with an error".to_owned()))?;
         let net = flat.net();
-        if let (Ending::Loop(_) | Ending::Pump(_), _) | (_, []) = (run.ending, &run.times[..]) {
+        if is_restricted && needs_classes(&run) {
             let mut cursor = Cursor::new(net).map_err(|limit| flaw(0, limit.to_string()))?;
             if let Some(index) = run.steps.iter().position(|step| !cursor.fire(step.transition)) {
                 let why = "the time of another transition runs out first";
@@ -160,7 +163,7 @@ impl Model {
             }
         }
         if run.times.is_empty() {
-            run.times = schedule(net, &run, &budget).ok().flatten().unwrap_or_default();
+            return Ok(schedule(net, &run, &budget).ok().flatten().unwrap_or_default());
         }
         net.check_times(&run).map(|()| run.times)
     }

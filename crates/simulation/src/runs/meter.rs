@@ -1,5 +1,7 @@
 //! One run and its measures. A place's tokens are integrated over time only when they change.
 
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
 use fastrand::Rng;
 use netfold_kernel::{IncidentKind, prefetch};
 use netfold_model::{Budget, Ending, Formula, Limit, PlaceId, Tokens, Trace, TransitionId};
@@ -9,7 +11,7 @@ use super::tally::Tally;
 use super::{Experiment, Frame};
 use crate::Observer;
 
-const STEPS_PER_POLL: u64 = 1 << 10;
+const STEPS_PER_REPORT: u64 = 1 << 14;
 
 /// A run in which time stands still for this many firings is given up.
 const MAX_INSTANT_STEPS: u64 = 50_000_000;
@@ -36,7 +38,10 @@ struct Gauge {
 pub(super) struct Meter<'a> {
     experiment: &'a Experiment,
     frame: &'a Frame,
-    /// The time of the last firing, but not before the end of the warm-up.
+/// The steps of all threads, and those that this one has yet to add.
+progress: &'a AtomicU64,
+unreported: u64,
+/// The time of the last firing, but not before the end of the warm-up.
     clock: f64,
     gauges: Vec<Gauge>,
     firings: Vec<u64>,
@@ -69,8 +74,7 @@ impl Observer for Meter<'_> {
 }
 
 impl<'a> Meter<'a> {
-    pub fn new(experiment: &'a Experiment, frame: &'a Frame) -> Self {
-        Self {
+    pub fn new(experiment: &'a Experiment, frame: &'a Frame, progress: &'a AtomicU64) -> Self { Self { progress, unreported: 0,
             frame,
             experiment,
             clock: 0.0,
@@ -85,15 +89,13 @@ impl<'a> Meter<'a> {
     }
 
     /// Plays the run of this number, which with the seed decides all of it. A trace gets at most so many steps.
-    pub fn run(
-        &mut self,
-        player: &mut impl Player,
+    pub fn run<P: Player>(&mut self, player: &mut P,
         run: u64,
         trace: Option<(&mut Trace, u64)>,
         budget: &Budget,
     ) -> End {
         let mut rng = Rng::with_seed(Rng::with_seed(self.experiment.seed).u64(..).wrapping_add(run)).fork();
-        let restarted = player.restart(&mut rng);
+        let restarted = player.restart(&mut rng).and_then(|()| budget.check());
         (self.clock, self.now, self.steps, self.sampled) = (self.experiment.warmup, 0.0, 0, 0);
         self.gauges.clear();
         self.gauges.resize(player.tokens().len(), Gauge { area: 0.0, since: self.clock });
@@ -102,6 +104,7 @@ impl<'a> Meter<'a> {
         self.samples.clear();
         let end = restarted.map_err(Halt::from).and_then(|()| self.play(player, rng, trace, budget));
         let end = end.unwrap_or_else(End::Halt);
+self.note_progress(self.steps % P::STEPS_PER_POLL, budget);
         if let (End::Time | End::Dead, Some(horizon)) = (&end, self.experiment.time) {
             self.elapse(horizon);
         }
@@ -109,9 +112,7 @@ impl<'a> Meter<'a> {
         end
     }
 
-    fn play(
-        &mut self,
-        player: &mut impl Player,
+    fn play<P: Player>(&mut self, player: &mut P,
         mut rng: Rng,
         mut trace: Option<(&mut Trace, u64)>,
         budget: &Budget,
@@ -144,7 +145,7 @@ impl<'a> Meter<'a> {
             if time > horizon {
                 return Ok(End::Time);
             }
-            if self.steps == most_steps || self.steps.is_multiple_of(STEPS_PER_POLL) {
+            if self.steps == most_steps || (self.steps + 1).is_multiple_of(P::STEPS_PER_POLL) {
                 let (instant, is_last) = (self.steps - instant_began, self.steps == most_steps);
                 let is_suspect = is_last && instant >= SUSPECT_INSTANT_STEPS.max(most_steps / 2);
                 if time == self.now && (instant >= MAX_INSTANT_STEPS || is_suspect) {
@@ -157,6 +158,7 @@ impl<'a> Meter<'a> {
                     return Ok(End::Steps);
                 }
                 budget.check()?;
+self.note_progress(P::STEPS_PER_POLL, budget);
             }
             instant_began = if time > self.now { self.steps } else { instant_began };
             if time > next_sample {
@@ -174,8 +176,16 @@ impl<'a> Meter<'a> {
         }
     }
 
-    #[inline]
-    fn elapse(&mut self, now: f64) {
+    fn note_progress(&mut self, steps: u64, budget: &Budget) {
+self.unreported += steps;
+if self.unreported >= STEPS_PER_REPORT {
+let steps = std::mem::take(&mut self.unreported);
+budget.report(self.progress.fetch_add(steps, Relaxed) + steps, "steps");
+}
+}
+
+#[inline]
+fn elapse(&mut self, now: f64) {
         let clock = if now > self.clock { now } else { self.clock };
         for (held, holds) in &mut self.conditions {
             *held += if *holds { clock - self.clock } else { 0.0 };
@@ -200,23 +210,17 @@ impl<'a> Meter<'a> {
         tally.samples.iter_mut().zip(&self.samples).for_each(|(sum, &tokens)| sum.add(tokens));
 
         let span = self.clock - self.experiment.warmup;
-        if span > 0.0 {
-            tally.measured += 1;
-            let area = |place: usize| {
-                let Gauge { area, since } = self.gauges[place];
-                area + tokens[place] as f64 * (self.clock - since)
-            };
-            for (sum, part) in tally.tokens.iter_mut().zip(&self.frame.places) {
-                sum.add(part.clone().map(area).sum::<f64>() / span);
-            }
-            for (sum, part) in tally.throughput.iter_mut().zip(&self.frame.transitions) {
-                sum.add(self.firings[part.clone()].iter().sum::<u64>() as f64 / span);
-            }
-            tally
-                .conditions
-                .iter_mut()
-                .zip(&self.conditions)
-                .for_each(|(sum, held)| sum.add((held.0 / span).min(1.0)));
+        tally.measured += u64::from(span > 0.0);
+        let area = |place: usize| {
+            let Gauge { area, since } = self.gauges[place];
+            area + tokens[place] as f64 * (self.clock - since)
+        };
+        for (sum, part) in tally.tokens.iter_mut().zip(&self.frame.places) {
+            sum.add(part.clone().map(area).sum(), span);
         }
+        for (sum, part) in tally.throughput.iter_mut().zip(&self.frame.transitions) {
+            sum.add(self.firings[part.clone()].iter().sum::<u64>() as f64, span);
+        }
+        tally.conditions.iter_mut().zip(&self.conditions).for_each(|(sum, held)| sum.add(held.0, span));
     }
 }

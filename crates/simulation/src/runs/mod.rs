@@ -181,7 +181,7 @@ fn replicate<P: Player>(
     let (next_block, steps) = (AtomicU64::new(0), AtomicU64::new(0));
     let (ledger, budget) = (Mutex::new(Ledger::default()), &budget.child());
     let work = || {
-        let (mut player, mut meter) = (player(), Meter::new(experiment, frame));
+        let (mut player, mut meter) = (player(), Meter::new(experiment, frame, &steps));
         while let block = next_block.fetch_add(1, Relaxed)
             && block < blocks
         {
@@ -205,7 +205,7 @@ fn replicate<P: Player>(
                         .then_some(again);
                 }
                 tally.trace = trace.or(tally.trace);
-                budget.report(steps.fetch_add(meter.steps, Relaxed) + meter.steps, "steps");
+                
                 if let End::Halt(halt) = end {
                     tally.halt = Some(halt);
                     break;

@@ -7,7 +7,7 @@ use super::Experiment;
 use super::meter::End;
 use super::player::Halt;
 use crate::Estimate;
-use crate::statistics::{Confidence, Moments};
+use crate::statistics::{Confidence, Moments, Ratio};
 
 /// How many runs ended in each way.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -29,7 +29,7 @@ pub struct Course {
     pub tokens: Vec<Vec<Estimate>>,
 }
 
-/// What the runs showed. Averages over time are made for each run, and then averaged over the runs.
+/// What the runs showed. An average is over the time of all runs together.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Report {
     /// The number of runs that count.
@@ -68,9 +68,7 @@ pub(super) struct Tally {
     steps: u64,
     time_to_goal: Moments,
     pub measured: u64,
-    pub throughput: Vec<Moments>,
-    pub tokens: Vec<Moments>,
-    pub conditions: Vec<Moments>,
+    pub throughput: Vec<Ratio>, pub tokens: Vec<Ratio>, pub conditions: Vec<Ratio>,
     pub samples: Vec<Moments>,
 
     pub trace: Option<Trace>,
@@ -79,12 +77,12 @@ pub(super) struct Tally {
 
 impl Tally {
     pub fn new(experiment: &Experiment, places: usize, transitions: usize) -> Self {
-        let moments = |count| vec![Moments::default(); count];
+        let ratios = |count| vec![Ratio::default(); count];
         Self {
-            throughput: moments(transitions),
-            tokens: moments(places),
-            conditions: moments(experiment.conditions.len()),
-            samples: moments(experiment.plot.times.len() * experiment.plot.places.len()),
+            throughput: ratios(transitions),
+            tokens: ratios(places),
+            conditions: ratios(experiment.conditions.len()),
+            samples: vec![Moments::default(); experiment.plot.times.len() * experiment.plot.places.len()],
 
             ..Self::default()
         }
@@ -117,12 +115,13 @@ impl Tally {
             (&mut self.throughput, later.throughput),
             (&mut self.tokens, later.tokens),
             (&mut self.conditions, later.conditions),
-            (&mut self.samples, later.samples),
+            
         ] {
             sums.iter_mut().zip(&more).for_each(|(sum, more)| sum.merge(more));
         }
 
-        self.trace = later.trace.or(self.trace.take());
+        self.samples.iter_mut().zip(&later.samples).for_each(|(sum, more)| sum.merge(more));
+self.trace = later.trace.or(self.trace.take());
         self.halt = later.halt;
     }
 
@@ -137,9 +136,7 @@ impl Tally {
                 curves.for_each(|(curve, sum)| curve.push(confidence.mean(sum, f64::INFINITY)));
             }
         }
-        let mut means = |sums: &[Moments], most| -> Vec<_> {
-            sums.iter().filter(|sum| sum.count > 0).map(|sum| confidence.mean(sum, most)).collect()
-        };
+        let mut means = |sums: &[Ratio], most| -> Vec<_> { sums.iter().filter_map(Ratio::moments).map(|sum| confidence.mean(&sum, most)).collect() };
         let (incident, limit) = match self.halt {
             Some(Halt::Incident(kind)) => (Some(kind), None),
             Some(Halt::Limit(limit)) => (None, Some(limit)),
@@ -154,7 +151,7 @@ impl Tally {
             tokens: means(&self.tokens, f64::INFINITY),
             conditions: means(&self.conditions, 1.0),
 
-            time_to_goal: means(&[self.time_to_goal], f64::INFINITY).pop(),
+            time_to_goal: (self.endings.goal > 0).then(|| confidence.mean(&self.time_to_goal, f64::INFINITY)),
             reached: experiment.until.as_ref().map(|_| confidence.share(self.endings.goal, self.runs)),
             course,
             trace: self.trace,

@@ -94,6 +94,17 @@ fn intervals_cover_the_truth_as_often_as_they_say() {
 }
 
 #[test]
+fn runs_of_different_lengths_are_weighed_by_their_time() {
+    let (net, mut covered) = (net(&[1, 0], &[(&[0], &[1], rate(1.0)), (&[1], &[0], rate(3.0))]), 0);
+    for seed in 0..400 {
+        let report = race(&net, &Experiment { seed, runs: 500, steps: Some(2), ..Experiment::default() });
+        let (low, high) = report.tokens[1].interval.unwrap();
+        covered += usize::from((low..=high).contains(&0.25));
+    }
+    assert!((366..=394).contains(&covered), "{covered}");
+}
+
+#[test]
 fn threads_change_no_bit() {
     let timings = prop_oneof![intervals(false), rates()];
     for_all(30, timed_nets(SHAPE, timings), |net| {

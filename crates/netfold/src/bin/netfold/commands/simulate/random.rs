@@ -46,10 +46,8 @@ pub fn run(request: &Request, context: &Context) -> Result<Status, Error> {
         terminal::print(summary + &run.unwrap_or_default() + &table);
         findings::print(model, &findings);
     }
-    if report.measured < report.runs && report.incident.is_none() && report.limit.is_none() {
-        let (count, why) =
-            (counted(report.runs - report.measured, "run"), "ended before any time was measured");
-        terminal::report(&Diagnostic::new(format!("the averages leave out {count} that {why}")).warning());
+    if report.measured == 0 && report.incident.is_none() && report.limit.is_none() {
+terminal::report(&Diagnostic::new("there are no averages: no time was measured").warning());
     }
     match report.limit {
         Some(limit) => Err(limit.into()),
