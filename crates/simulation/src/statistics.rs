@@ -23,9 +23,13 @@ pub(crate) struct Moments {
 }
 
 impl Moments {
-    fn of(value: f64) -> Self { Self { count: 1, mean: value, squares: 0.0 } }
+    fn of(value: f64) -> Self {
+        Self { count: 1, mean: value, squares: 0.0 }
+    }
 
-pub fn add(&mut self, value: f64) { self.merge(&Self::of(value)); }
+    pub fn add(&mut self, value: f64) {
+        self.merge(&Self::of(value));
+    }
 
     pub fn merge(&mut self, other: &Self) {
         if other.count > 0 {
@@ -65,8 +69,13 @@ impl Ratio {
         let (Self { amounts, times, products }, mean) = (self, self.amounts.mean / self.times.mean);
         let spread = amounts.squares + mean * mean * times.squares;
         // Where amount and time are proportional, all that is left of the difference is rounding.
-        let squares = Some(spread - 2.0 * mean * products).filter(|&left| left > 1e-13 * spread).unwrap_or(0.0);
-        (times.mean > 0.0).then_some(Moments { count: times.count, mean, squares: squares / times.mean / times.mean })
+        let squares =
+            Some(spread - 2.0 * mean * products).filter(|&left| left > 1e-13 * spread).unwrap_or(0.0);
+        (times.mean > 0.0).then_some(Moments {
+            count: times.count,
+            mean,
+            squares: squares / times.mean / times.mean,
+        })
     }
 }
 

@@ -82,7 +82,7 @@ impl<'a> Flat<'a> {
 
 /// Whether a trace claims more than its stated times show.
 fn needs_classes(trace: &Trace) -> bool {
-trace.times.is_empty() || matches!(trace.ending, Ending::Loop(_) | Ending::Pump(_))
+    trace.times.is_empty() || matches!(trace.ending, Ending::Loop(_) | Ending::Pump(_))
 }
 
 impl Model {
@@ -105,9 +105,13 @@ impl Model {
     }
 
     /// Refuses a model whose time constraints netfold cannot follow along this trace.
-pub fn check_timing(&self, trace: &Trace, budget: &Budget) -> Result<(), Error> {
-let flat = self.time_restricts_runs().then(|| Flat::new(self, budget)).transpose()?;
-if let Some(flat) = flat.filter(|_| needs_classes(trace)) { Cursor::new(flat.net())?; } Ok(()) }
+    pub fn check_timing(&self, trace: &Trace, budget: &Budget) -> Result<(), Error> {
+        let flat = self.time_restricts_runs().then(|| Flat::new(self, budget)).transpose()?;
+        if let Some(flat) = flat.filter(|_| needs_classes(trace)) {
+            Cursor::new(flat.net())?;
+        }
+        Ok(())
+    }
 
     /// What the model's own assertions and expressions report where a run ends, or first cannot go on.
     fn findings_on(&self, mut trace: Trace, budget: &Budget) -> Vec<Finding> {
@@ -129,17 +133,20 @@ if let Some(flat) = flat.filter(|_| needs_classes(trace)) { Cursor::new(flat.net
     /// Gives a witness its earliest times, where time restricts runs, or says why it has none.
     pub(crate) fn put_times(&self, witness: &mut Option<Trace>) -> Result<(), String> {
         let Some(trace) = witness.as_mut().filter(|_| self.time_restricts_runs()) else { return Ok(()) };
-trace.times = self.firing_times(trace).map_err(|error| error.reason)?;
-if trace.times.len() != trace.steps.len() { return Err("the run has no firing times".to_owned()); }
-// Now that the trace states its times, this checks them by the reference rule.
-self.firing_times(trace).map(drop).map_err(|error| error.reason)
+        trace.times = self.firing_times(trace).map_err(|error| error.reason)?;
+        if trace.times.len() != trace.steps.len() {
+            return Err("the run has no firing times".to_owned());
+        }
+        // Now that the trace states its times, this checks them by the reference rule.
+        self.firing_times(trace).map(drop).map_err(|error| error.reason)
     }
 
     /// The firing times of a run that the model has without time: those that it states, once checked, or else
     /// the earliest ones where time restricts runs. Timing that [`Self::check_timing`] refuses is not checked.
     pub(crate) fn firing_times(&self, trace: &Trace) -> Result<Vec<f64>, ReplayError> {
         let (budget, is_restricted) = (Budget::default(), self.time_restricts_runs());
-        let is_checked = !trace.steps.is_empty() && (is_restricted || !trace.times.is_empty() && self.has_timing());
+        let is_checked =
+            !trace.steps.is_empty() && (is_restricted || !trace.times.is_empty() && self.has_timing());
         let Some(Ok(flat)) = is_checked.then(|| Flat::new(self, &budget)) else {
             return Ok(trace.times.clone());
         };

@@ -7,4 +7,6 @@ mod harness;
 mod limits;
 mod mcc;
 mod replay;
+mod simulate;
 mod states;
+mod timed;

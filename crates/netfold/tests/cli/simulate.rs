@@ -14,7 +14,12 @@ fn covers(estimate: &Value, truth: &Value) -> bool {
 #[test]
 fn saved_runs_replay_on_every_kind_of_model() {
     let folder = Folder::with(&[]);
-    for (name, more) in [("philosophers.net", &[][..]), ("crossing.net", &[]), ("workshop.pn", &[]), ("workshop.pn", &["--untimed"])] {
+    for (name, more) in [
+        ("philosophers.net", &[][..]),
+        ("crossing.net", &[]),
+        ("workshop.pn", &[]),
+        ("workshop.pn", &["--untimed"]),
+    ] {
         let net = example(name);
         folder.run(&[&["simulate", &net, "--steps", "200", "--trace", "run"], more].concat()).exits(0);
         folder.run(&[&["replay", &net, "run"], more].concat()).exits(0).says("valid");
@@ -25,7 +30,10 @@ fn saved_runs_replay_on_every_kind_of_model() {
 fn the_seed_alone_decides_the_output() {
     let (folder, net) = (Folder::with(&[]), example("workshop.pn"));
     let output = |seed, threads| {
-        folder.run(&["simulate", &net, "--steps", "500", "--json", "--seed", seed, "--threads", threads]).exits(0).json()
+        folder
+            .run(&["simulate", &net, "--steps", "500", "--json", "--seed", seed, "--threads", threads])
+            .exits(0)
+            .json()
     };
     assert_eq!(output("7", "1"), output("7", "4"));
     assert_ne!(output("7", "1")["tokens"], output("8", "1")["tokens"]);
@@ -42,13 +50,17 @@ fn estimates_cover_the_exact_values_of_a_queue() {
     for (measure, name) in [("throughput", "serve"), ("tokens", "customers"), ("probability", full)] {
         assert!(covers(&random[measure][name], &exact[measure][name]), "{random} {exact}");
     }
-    let (exact, random) = (run(&["--exact", "--until", full]), run(&["--runs", "500", "--confidence", "0.999", "--until", full]));
+    let (exact, random) = (
+        run(&["--exact", "--until", full]),
+        run(&["--runs", "500", "--confidence", "0.999", "--until", full]),
+    );
     assert!(covers(&random["time_until"][full], &exact["time_until"][full]), "{random} {exact}");
 }
 
 #[test]
 fn timing_survives_pnml() {
-    let (folder, net) = (Folder::with(&[("n.net", "pl p (1)\ntr a [3,3] p -> q\ntr b [1,1] q -> p\n")]), "n.pnml");
+    let (folder, net) =
+        (Folder::with(&[("n.net", "pl p (1)\ntr a [3,3] p -> q\ntr b [1,1] q -> p\n")]), "n.pnml");
     folder.run(&["convert", "n.net", "-o", net]).exits(0);
     assert_eq!(folder.run(&["simulate", net, "--json"]).exits(0).json()["tokens"]["p"]["mean"], 0.75);
 }
@@ -56,7 +68,10 @@ fn timing_survives_pnml() {
 #[test]
 fn names_stay_text_in_tables_and_plots() {
     let folder = Folder::with(&[("n.net", "pl {=a<\"b\">} (1)\ntr t {=a<\"b\">} -> {=a<\"b\">}\n")]);
-    folder.run(&["simulate", "n.net", "--csv", "--plot", "p.svg"]).exits(0).says(",tokens,\"'=a<\"\"b\"\">\",1,,");
+    folder
+        .run(&["simulate", "n.net", "--csv", "--plot", "p.svg"])
+        .exits(0)
+        .says(",tokens,\"'=a<\"\"b\"\">\",1,,");
     assert!(folder.read("p.svg").contains("=a&lt;"));
     folder.run(&["simulate", "n.net", "--exact", "--time", "5", "--plot", "p.csv"]).exits(0);
     assert_eq!(folder.read("p.csv").lines().count(), 202);
@@ -79,7 +94,8 @@ fn the_solver_says_what_it_cannot_give() {
 fn the_token_game_offers_what_time_allows_and_steps_back() {
     let folder = Folder::with(&[]);
     let mut command = folder.command(&["simulate", &example("crossing.net"), "-i", "--trace", "run"]);
-    let mut game = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let mut game =
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
     game.stdin.take().unwrap().write_all(b"1\nenter\nlower\nrandom 3\nback 2\nshow\n").unwrap();
     Run::from(game.wait_with_output().unwrap()).exits(0).says("`enter` cannot fire now");
     assert!(folder.read("run").ends_with("approach @ 4\nlower @ 5\nenter @ 7\n"));

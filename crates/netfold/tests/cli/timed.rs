@@ -12,7 +12,8 @@ fn time_makes_the_crossing_safe() {
     folder.run(&["check", &net, SAFE, "--untimed"]).exits(1);
     folder.run(&["check", &net, "AG EF up >= 1"]).exits(3).says("branching");
     let json = folder.run(&["check", &net, "EF crossing >= 1", "--json"]).exits(0).json();
-    let times: Vec<_> = json["results"][0]["trace"].as_array().unwrap().iter().map(|step| &step["time"]).collect();
+    let times: Vec<_> =
+        json["results"][0]["trace"].as_array().unwrap().iter().map(|step| &step["time"]).collect();
     assert_eq!(times, [4.0, 5.0, 7.0]);
 }
 
@@ -71,7 +72,10 @@ fn a_typed_net_reports_its_errors_under_time() {
              trans clear in {{ p: v; }} out {{ p: 0; }} gate v == 3 delay {wait};"
         )
     };
-    let folder = Folder::with(&[("fails.pn", &net(3)), ("stops.pn", &net(1).replace("delay 2", "gate v < 3 delay 2"))]);
+    let folder = Folder::with(&[
+        ("fails.pn", &net(3)),
+        ("stops.pn", &net(1).replace("delay 2", "gate v < 3 delay 2")),
+    ]);
     for command in ["check", "states", "simulate"] {
         folder.run(&[command, "fails.pn"]).exits(1).says("count(v = 3)");
         folder.run(&[command, "stops.pn"]).exits(0);

@@ -38,10 +38,10 @@ struct Gauge {
 pub(super) struct Meter<'a> {
     experiment: &'a Experiment,
     frame: &'a Frame,
-/// The steps of all threads, and those that this one has yet to add.
-progress: &'a AtomicU64,
-unreported: u64,
-/// The time of the last firing, but not before the end of the warm-up.
+    /// The steps of all threads, and those that this one has yet to add.
+    progress: &'a AtomicU64,
+    unreported: u64,
+    /// The time of the last firing, but not before the end of the warm-up.
     clock: f64,
     gauges: Vec<Gauge>,
     firings: Vec<u64>,
@@ -74,7 +74,10 @@ impl Observer for Meter<'_> {
 }
 
 impl<'a> Meter<'a> {
-    pub fn new(experiment: &'a Experiment, frame: &'a Frame, progress: &'a AtomicU64) -> Self { Self { progress, unreported: 0,
+    pub fn new(experiment: &'a Experiment, frame: &'a Frame, progress: &'a AtomicU64) -> Self {
+        Self {
+            progress,
+            unreported: 0,
             frame,
             experiment,
             clock: 0.0,
@@ -89,7 +92,9 @@ impl<'a> Meter<'a> {
     }
 
     /// Plays the run of this number, which with the seed decides all of it. A trace gets at most so many steps.
-    pub fn run<P: Player>(&mut self, player: &mut P,
+    pub fn run<P: Player>(
+        &mut self,
+        player: &mut P,
         run: u64,
         trace: Option<(&mut Trace, u64)>,
         budget: &Budget,
@@ -104,7 +109,7 @@ impl<'a> Meter<'a> {
         self.samples.clear();
         let end = restarted.map_err(Halt::from).and_then(|()| self.play(player, rng, trace, budget));
         let end = end.unwrap_or_else(End::Halt);
-self.note_progress(self.steps % P::STEPS_PER_POLL, budget);
+        self.note_progress(self.steps % P::STEPS_PER_POLL, budget);
         if let (End::Time | End::Dead, Some(horizon)) = (&end, self.experiment.time) {
             self.elapse(horizon);
         }
@@ -112,7 +117,9 @@ self.note_progress(self.steps % P::STEPS_PER_POLL, budget);
         end
     }
 
-    fn play<P: Player>(&mut self, player: &mut P,
+    fn play<P: Player>(
+        &mut self,
+        player: &mut P,
         mut rng: Rng,
         mut trace: Option<(&mut Trace, u64)>,
         budget: &Budget,
@@ -158,7 +165,7 @@ self.note_progress(self.steps % P::STEPS_PER_POLL, budget);
                     return Ok(End::Steps);
                 }
                 budget.check()?;
-self.note_progress(P::STEPS_PER_POLL, budget);
+                self.note_progress(P::STEPS_PER_POLL, budget);
             }
             instant_began = if time > self.now { self.steps } else { instant_began };
             if time > next_sample {
@@ -177,15 +184,15 @@ self.note_progress(P::STEPS_PER_POLL, budget);
     }
 
     fn note_progress(&mut self, steps: u64, budget: &Budget) {
-self.unreported += steps;
-if self.unreported >= STEPS_PER_REPORT {
-let steps = std::mem::take(&mut self.unreported);
-budget.report(self.progress.fetch_add(steps, Relaxed) + steps, "steps");
-}
-}
+        self.unreported += steps;
+        if self.unreported >= STEPS_PER_REPORT {
+            let steps = std::mem::take(&mut self.unreported);
+            budget.report(self.progress.fetch_add(steps, Relaxed) + steps, "steps");
+        }
+    }
 
-#[inline]
-fn elapse(&mut self, now: f64) {
+    #[inline]
+    fn elapse(&mut self, now: f64) {
         let clock = if now > self.clock { now } else { self.clock };
         for (held, holds) in &mut self.conditions {
             *held += if *holds { clock - self.clock } else { 0.0 };

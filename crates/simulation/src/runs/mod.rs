@@ -205,7 +205,7 @@ fn replicate<P: Player>(
                         .then_some(again);
                 }
                 tally.trace = trace.or(tally.trace);
-                
+
                 if let End::Halt(halt) = end {
                     tally.halt = Some(halt);
                     break;

@@ -23,8 +23,8 @@ impl From<Limit> for Halt {
 }
 
 pub(super) trait Player {
-/// The steps between two looks at the budget.
-const STEPS_PER_POLL: u64 = 512;
+    /// The steps between two looks at the budget.
+    const STEPS_PER_POLL: u64 = 512;
 
     /// Goes back to the initial marking, with nothing left of earlier runs.
     fn restart(&mut self, rng: &mut Rng) -> Result<(), Limit>;
@@ -136,7 +136,7 @@ impl Rambler {
 }
 
 impl Player for Rambler {
-const STEPS_PER_POLL: u64 = 16;
+    const STEPS_PER_POLL: u64 = 16;
 
     fn restart(&mut self, _: &mut Rng) -> Result<(), Limit> {
         self.state = self.system.initial();

@@ -68,7 +68,9 @@ pub(super) struct Tally {
     steps: u64,
     time_to_goal: Moments,
     pub measured: u64,
-    pub throughput: Vec<Ratio>, pub tokens: Vec<Ratio>, pub conditions: Vec<Ratio>,
+    pub throughput: Vec<Ratio>,
+    pub tokens: Vec<Ratio>,
+    pub conditions: Vec<Ratio>,
     pub samples: Vec<Moments>,
 
     pub trace: Option<Trace>,
@@ -115,13 +117,12 @@ impl Tally {
             (&mut self.throughput, later.throughput),
             (&mut self.tokens, later.tokens),
             (&mut self.conditions, later.conditions),
-            
         ] {
             sums.iter_mut().zip(&more).for_each(|(sum, more)| sum.merge(more));
         }
 
         self.samples.iter_mut().zip(&later.samples).for_each(|(sum, more)| sum.merge(more));
-self.trace = later.trace.or(self.trace.take());
+        self.trace = later.trace.or(self.trace.take());
         self.halt = later.halt;
     }
 
@@ -136,7 +137,9 @@ self.trace = later.trace.or(self.trace.take());
                 curves.for_each(|(curve, sum)| curve.push(confidence.mean(sum, f64::INFINITY)));
             }
         }
-        let mut means = |sums: &[Ratio], most| -> Vec<_> { sums.iter().filter_map(Ratio::moments).map(|sum| confidence.mean(&sum, most)).collect() };
+        let mut means = |sums: &[Ratio], most| -> Vec<_> {
+            sums.iter().filter_map(Ratio::moments).map(|sum| confidence.mean(&sum, most)).collect()
+        };
         let (incident, limit) = match self.halt {
             Some(Halt::Incident(kind)) => (Some(kind), None),
             Some(Halt::Limit(limit)) => (None, Some(limit)),

@@ -21,6 +21,7 @@ pub fn text(story: &Story, indent: &str, most: usize) -> String {
     let shown = || story.steps.iter().enumerate().filter(|(index, _)| !hidden.contains(index));
     let name_width = shown().map(|(_, step)| step.label().chars().count()).max().unwrap_or(0).min(40);
     let number_width = count.to_string().len();
+    let time_width = shown().filter_map(|(_, step)| Some(step.time?.to_string().len())).max().unwrap_or(0);
     let mut lines = Vec::new();
     for (index, step) in shown() {
         if !hidden.is_empty() && index == hidden.end {
@@ -29,7 +30,7 @@ pub fn text(story: &Story, indent: &str, most: usize) -> String {
         if matches!(story.ending, Ending::Loop(from) | Ending::Pump(from) if from == index) {
             lines.push("and then, for ever:".to_owned());
         }
-        let time = step.time.map(|time| format!("at {time}  ")).unwrap_or_default();
+        let time = step.time.map(|time| format!("at {time:<time_width$}  ")).unwrap_or_default();
         let changes = step
             .changes
             .iter()

@@ -21,9 +21,10 @@ pub struct Replay {
 impl Replay {
     pub fn run(self, context: &Context) -> Result<Status, Error> {
         let model = self.model.load(context)?;
-        model.check_timing(&context.budget)?;
+
         let (mut status, mut runs) = (Status::Holds, Vec::new());
         for NamedTrace { name, trace } in model.load_traces(&self.trace)? {
+            model.check_timing(&trace, &context.budget)?;
             let (story, failure) = as_far_as_it_goes(&model, trace);
             if failure.is_some() {
                 status = Status::False;

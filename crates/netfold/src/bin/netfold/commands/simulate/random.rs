@@ -47,7 +47,7 @@ pub fn run(request: &Request, context: &Context) -> Result<Status, Error> {
         findings::print(model, &findings);
     }
     if report.measured == 0 && report.incident.is_none() && report.limit.is_none() {
-terminal::report(&Diagnostic::new("there are no averages: no time was measured").warning());
+        terminal::report(&Diagnostic::new("there are no averages: no time was measured").warning());
     }
     match report.limit {
         Some(limit) => Err(limit.into()),
