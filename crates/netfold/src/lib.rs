@@ -21,6 +21,7 @@ mod expanded;
 mod findings;
 mod graph_file;
 mod load;
+pub mod maria;
 mod mcc;
 mod model;
 mod properties;

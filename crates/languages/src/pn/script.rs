@@ -7,7 +7,7 @@ use super::meaning::draft::Draft;
 use super::meaning::scope::Function;
 use super::meaning::{Elaborator, Term, Want, as_one};
 use super::properties::classify;
-use super::syntax::lexer::{Kind, RESERVED, Token};
+use super::syntax::lexer::{Kind, Lexer, NEVER_CLOSED, RESERVED, Token};
 use super::syntax::tree::Name;
 use super::syntax::{Parser, preprocessor};
 use super::{Error, Options, Program, Result, on_large_stack};
@@ -215,6 +215,20 @@ impl Script {
             tokens.push(token);
         }
         None
+    }
+}
+
+/// Whether a line leaves a brace, a quotation or a comment open, so that the next line belongs to it.
+pub fn is_unfinished(text: &str) -> bool {
+    let (mut lexer, mut depth) = (Lexer::for_query(text, 0..text.len(), 0), 0usize);
+    loop {
+        match lexer.token().map(|token| token.kind) {
+            Ok(Kind::End) => return depth > 0,
+            Ok(Kind::Symbol("{")) => depth += 1,
+            Ok(Kind::Symbol("}")) => depth = depth.saturating_sub(1),
+            Ok(_) => {}
+            Err(error) => return error.message.ends_with(NEVER_CLOSED),
+        }
     }
 }
 

@@ -143,7 +143,7 @@ impl<'a> Lexer<'a> {
             if self.eat("//") {
                 self.skip_line();
             } else if self.eat("/*") {
-                let error = Error::new(self.span_from(start), "this comment is never closed");
+                let error = Error::new(self.span_from(start), format!("this comment {NEVER_CLOSED}"));
                 let end = self.rest().find("*/");
                 self.at += end.map_or(self.rest().len(), |end| end + 2);
                 end.ok_or(error)?;
@@ -267,7 +267,7 @@ impl<'a> Lexer<'a> {
                 None => {
                     self.at = start;
                     self.skip_line();
-                    return Err(format!("this {quote} is never closed"));
+                    return Err(format!("this {quote} {NEVER_CLOSED}"));
                 }
                 Some(c) if c == quote && quote == '"' && text.contains('\0') => {
                     return Err("a name cannot hold the NUL character".into());
@@ -295,6 +295,7 @@ impl<'a> Lexer<'a> {
     }
 }
 
+pub const NEVER_CLOSED: &str = "is never closed";
 const NOT_UTF8: &str = "this text is not in the UTF-8 encoding; it may be Latin-1, so save the file as UTF-8";
 
 fn decoded(text: String) -> Result<String, String> {

@@ -47,6 +47,9 @@ impl Status {
 }
 
 fn main() -> ExitCode {
+    if let Some(maria) = commands::maria::Maria::from_command_line() {
+        return maria.run();
+    }
     let CommandLine { command, shared } = CommandLine::parse();
     let status = command.run(&arguments::Context::new(shared)).unwrap_or_else(|error| {
         terminal::report_error(&error);

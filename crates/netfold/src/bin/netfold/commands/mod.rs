@@ -3,6 +3,7 @@
 mod analyze;
 mod check;
 mod convert;
+pub mod maria;
 mod mcc;
 mod replay;
 mod simulate;
@@ -32,6 +33,8 @@ pub enum Command {
     Convert(convert::Convert),
     /// Run an examination of the Model Checking Contest
     Mcc(mcc::Mcc),
+    /// MARIA's own options and query language
+    Maria(maria::Maria),
 }
 
 impl Command {
@@ -45,6 +48,7 @@ impl Command {
             Self::Replay(command) => command.run(context),
             Self::Convert(command) => command.run(context),
             Self::Mcc(command) => command.run(context),
+            Self::Maria(_) => Err(Error::usage("`maria` has options of its own, and comes first")),
         }
     }
 }
