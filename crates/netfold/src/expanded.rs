@@ -16,7 +16,7 @@ use netfold_structure::expansion::{Expansion, expand, expand_within};
 use netfold_structure::{Effort, state_equation};
 
 use crate::model::Kind;
-use crate::{Error, Model};
+use crate::{Engine, Error, Model};
 
 /// The steps after which an expansion waits for a search, which may find that few values really occur.
 const QUICK_STEPS: u64 = 4_000_000;
@@ -83,8 +83,20 @@ impl<'a> Expanded<'a> {
         Ok(Self::exact(expansion, budget))
     }
 
+    /// The expansion of a symmetric net, if it is quickly made. It is then the faster to search, since its
+    /// markings pack tighter, no binding is looked for, and stubborn sets apply.
+    pub(crate) fn if_faster(model: &'a Model, engine: Engine, budget: &Budget) -> Option<Self> {
+        let Kind::Typed(typed) = &model.kind else { return None };
+        let asserts = !typed.rejects.is_empty() || !typed.deadlocks.is_empty();
+        if engine != Engine::Auto || model.is_pn() || asserts || typed.has_priorities() {
+            return None;
+        }
+        let expansion = expand(typed, &mut Effort::within(budget).at_most(QUICK_STEPS)).ok()?;
+        (expansion.flaws() == Ok(Formula::Const(false))).then(|| Self::exact(expansion, budget))
+    }
+
     /// Takes an expansion that reaches none of its flaws.
-    pub(crate) fn exact(expansion: Expansion<'a>, budget: &Budget) -> Self {
+    fn exact(expansion: Expansion<'a>, budget: &Budget) -> Self {
         Self { model: expansion.net.clone().into(), budget: budget.clone(), expansion: Some(expansion) }
     }
 

@@ -10,7 +10,7 @@ use crate::check::explicit::{Extras, survey};
 use crate::graph_file::GraphFile;
 use crate::model::Kind;
 use crate::timed::{Flat, count_classes};
-use crate::{Engine, Error, Finding, Model, findings};
+use crate::{Engine, Error, Expanded, Finding, Model, findings};
 
 /// A number of states or edges.
 pub type Count = u64;
@@ -64,6 +64,12 @@ pub fn states(model: &Model, options: &StatesOptions, budget: &Budget) -> Result
         return Err(Error::usage(
             "the unfolding engine does not count states; `unfold` gives the size of a prefix",
         ));
+    }
+    if options.output.is_none()
+        && let Some(expanded) = Expanded::if_faster(model, options.engine, budget)
+    {
+        let space = states(expanded.model(), options, budget)?;
+        return Ok(StateSpace { pump: space.pump.map(|run| expanded.trace(run)), ..space });
     }
     let by_classes = model.time_restricts_runs()
         && !options.modular

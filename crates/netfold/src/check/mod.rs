@@ -2,7 +2,6 @@
 
 mod evidence;
 pub(crate) mod explicit;
-#[allow(dead_code)]
 mod on_net;
 mod soundness;
 mod temporal;
@@ -104,8 +103,10 @@ pub fn check_streaming(
     match options.engine {
         Engine::Unfolding => unfolding::answer(&job),
         Engine::Auto | Engine::Explicit => {
-            temporal::answer_temporal(&job);
-            explicit::answer_reachability(&job);
+            job.on_faster_net(|job| {
+                temporal::answer_temporal(job);
+                explicit::answer_reachability(job);
+            });
             soundness::answer_soundness(&job);
         }
     }

@@ -35,8 +35,17 @@ impl Job<'_> {
         }
     }
 
+    /// Runs an engine that suits both kinds of net on the one that promises to be faster.
+    pub fn on_faster_net(&self, engine: impl Fn(&Job<'_>)) {
+        if let Some(expanded) = Expanded::if_faster(self.model, self.options.engine, self.budget) {
+            // Liveness is one pass over the typed graph, but a formula for each transition over the expansion.
+            self.on_expansion(&expanded, |query| *query != Query::Global(Global::Live), &engine);
+        }
+        engine(self);
+    }
+
     /// Runs an engine on those open queries that are wanted, and gives the ones that have no translation.
-    pub fn on_expansion(
+    fn on_expansion(
         &self,
         expanded: &Expanded<'_>,
         wanted: impl Fn(&Query) -> bool,
