@@ -19,7 +19,8 @@ fn a_symmetric_net_and_its_expansion_have_the_same_counts() {
 fn answers_come_back_in_the_coloured_names() {
     let (folder, model) = (Folder::with(&[]), example("dining.pnml"));
     for engine in ["auto", "explicit", "unfolding"] {
-        let arguments = ["check", &model, "--engine", engine, "--trace", "run", "never deadlock", "bound(eating)"];
+        let arguments =
+            ["check", &model, "--engine", engine, "--trace", "run", "never deadlock", "bound(eating)"];
         let report = folder.run(&[&arguments[..], &["--json"]].concat()).exits(1).json();
         assert_eq!(report["results"][0]["formula"], "G !deadlock");
         assert_eq!(report["results"][1]["value"], 2);
@@ -33,8 +34,12 @@ fn answers_come_back_in_the_coloured_names() {
 fn the_standard_examinations_speak_of_coloured_nodes() {
     let folder = Folder::with(&[("model.pnml", &std::fs::read_to_string(example("dining.pnml")).unwrap())]);
     for engine in ["auto", "explicit", "unfolding"] {
-        for (examination, verdict) in [("OneSafe", "FALSE"), ("QuasiLiveness", "TRUE"), ("StableMarking", "FALSE")] {
-            folder.run(&["mcc", ".", examination, "--engine", engine]).says(&format!("{examination} {verdict}"));
+        for (examination, verdict) in
+            [("OneSafe", "FALSE"), ("QuasiLiveness", "TRUE"), ("StableMarking", "FALSE")]
+        {
+            folder
+                .run(&["mcc", ".", examination, "--engine", engine])
+                .says(&format!("{examination} {verdict}"));
         }
     }
     folder.run(&["mcc", ".", "Liveness"]).says("Liveness FALSE");
@@ -45,8 +50,11 @@ fn the_standard_examinations_speak_of_coloured_nodes() {
 fn an_expansion_is_exact_or_declined() {
     let guarded = format!("{COUNTER} gate x < 3; reject 5 subset place count;");
     let rejecting = guarded.replace("reject 5", "reject 2");
-    let folder =
-        Folder::with(&[("errs.pn", &format!("{COUNTER};")), ("guarded.pn", &guarded), ("rejects.pn", &rejecting)]);
+    let folder = Folder::with(&[
+        ("errs.pn", &format!("{COUNTER};")),
+        ("guarded.pn", &guarded),
+        ("rejects.pn", &rejecting),
+    ]);
     folder.run(&["convert", "errs.pn", "-o", "out.net"]).exits(3).says("step(x = 9)");
     folder.run(&["convert", "rejects.pn", "-o", "out.net"]).exits(3).says("`reject` formula holds");
     folder.run(&["convert", "guarded.pn", "-o", "out.net"]).exits(0);

@@ -2,6 +2,7 @@
 
 mod analyze;
 mod check;
+mod coloured;
 mod convert;
 mod harness;
 mod limits;
