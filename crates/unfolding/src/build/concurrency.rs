@@ -15,8 +15,8 @@ use super::histories::Record;
 use crate::NONE;
 use crate::encoding::Rule;
 
-/// How many steps of a sweep cost as much as trying one guess. Tests guess far more often.
-const GUESS_COST: usize = if cfg!(test) { 1 } else { 8 };
+/// How many steps of a sweep cost as much as trying one guess.
+const GUESS_COST: usize = 8;
 
 /// A set of numbers that gives them back in ascending order, while larger ones are added.
 #[derive(Debug, Default)]
@@ -139,6 +139,8 @@ impl Concurrent {
         self.is_wanted.resize(encoding.places(), false);
         self.wanted.drain(..).for_each(|place| self.is_wanted[place as usize] = false);
         let mut steps = 0;
+        // The nets of tests are too small for guesses to pay, so there every other history gets one.
+        let cost = if cfg!(test) && newest.is_multiple_of(2) { 0 } else { GUESS_COST };
         let mut want = |place: u32| {
             steps += 1;
             if !std::mem::replace(&mut self.is_wanted[place as usize], true) {
@@ -146,7 +148,7 @@ impl Concurrent {
                 steps +=
                     histories.tokens_on[place as usize].len() + histories.readings_on[place as usize].len();
             }
-            steps * GUESS_COST < limit
+            steps * cost < limit
         };
         let is_own = |place: u32| {
             (latest.first_token..latest.first_token + own.gives.len() as u32)
