@@ -11,3 +11,4 @@ mod replay;
 mod simulate;
 mod states;
 mod timed;
+mod unfold;
