@@ -17,7 +17,7 @@ use crate::typed::machine::{Bits, Compile, Routine, Runner, Tier, low_bits};
 use crate::typed::shelf::Shape;
 
 /// The most combinations of earlier variables and a token that are tried for one table.
-const MAX_TRIALS: u64 = 1 << 20;
+const MAX_TRIALS: u64 = 1 << 17;
 
 /// The most words in one table, so that it stays in the cache.
 const MAX_TABLE_WORDS: u64 = 1 << 15;

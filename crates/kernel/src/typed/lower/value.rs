@@ -5,11 +5,14 @@ use std::sync::Arc;
 use netfold_model::typed::{Kind, Value};
 
 use super::{MAX_VALUE_WIDTH, Scope};
-use crate::typed::coding::Coding;
+use crate::typed::coding::{Coding, Order};
 use crate::typed::machine::{Bits, Label, Word};
 
 /// Leaves within these bounds cannot overflow a word unnoticed.
 const LEAF_BOUNDS: (i64, i64) = (i32::MIN as i64, u32::MAX as i64);
+
+/// Structures and arrays of more bits than this are numbered by arithmetic.
+const PRODUCT_TABLE_WIDTH: usize = 10;
 
 /// A value of a type.
 #[derive(Clone, Debug)]
@@ -37,6 +40,11 @@ fn leaf_ranges(coding: &Coding) -> impl Iterator<Item = (i64, i64)> {
 /// Whether the values are all the combinations of their parts' values.
 fn is_product(coding: &Coding) -> bool {
     matches!(coding.ty.kind(), Kind::Struct(_) | Kind::Array { .. }) && coding.ty.ranges().is_empty()
+}
+
+/// The tables that number a type's values, unless arithmetic is cheaper than making them.
+fn table_of(coding: &Coding) -> Option<&Order> {
+    if is_product(coding) && coding.width > PRODUCT_TABLE_WIDTH { None } else { coding.order() }
 }
 
 impl Scope<'_> {
@@ -157,7 +165,7 @@ impl Scope<'_> {
             gaps(coding).fold(word, |rank, (start, length)| {
                 code.sub(rank, code.select(code.less(word, start - low), 0, length))
             })
-        } else if let Some(order) = coding.order() {
+        } else if let Some(order) = table_of(coding) {
             code.lookup(&order.ranks, value.bits.word(0))
         } else if is_product(coding) {
             (0..coding.ty.length()).rev().map(|at| self.part(value, at)).fold(0.into(), |rank, part| {
@@ -179,7 +187,7 @@ impl Scope<'_> {
                 code.add(word, code.select(code.less(word, start - low), 0, length))
             });
             Bits::of(coding.width, word)
-        } else if let Some(order) = coding.order() {
+        } else if let Some(order) = table_of(coding) {
             Bits::of(coding.width, code.lookup(&order.codes, rank))
         } else if is_product(coding) {
             let count = |position| coding.part(position).0.count().unwrap_or(1);
