@@ -23,6 +23,11 @@ pub trait System: Send + Sync {
     /// costs a pass over the store, so it should leave room to spare.
     fn widen(self: Arc<Self>, states: &[u64]) -> Result<Widened, Limit>;
 
+    /// False if the model is known to have finitely many markings.
+    fn may_be_unbounded(&self) -> bool {
+        true
+    }
+
     /// Whether an incident can be fatal. The counts up to there depend on the order of search, so states are
     /// then expanded on one thread.
     fn may_end_search(&self) -> bool {

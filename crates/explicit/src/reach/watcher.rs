@@ -165,6 +165,9 @@ impl<'a> Watcher<'a> {
         {
             return;
         }
+        if !goals.search.space().system().may_be_unbounded() {
+            return;
+        }
         let effort = 20_000 + due as usize / 16;
         let pump_to = |id, sum: Option<&Linear>| find(&goals.search.trace_to(id).ok()?, sum, effort);
         for (index, entry) in goals.open() {

@@ -10,6 +10,7 @@
 //! (`stepper`). So errors mean here exactly what they mean there, and edges come in the same order.
 
 mod coding;
+mod growth;
 mod layout;
 mod lower;
 mod machine;
@@ -107,6 +108,10 @@ impl System for TypedSystem {
             self.layout.repack(state, &wider.layout, repacked, &mut code);
         };
         Ok(Widened { system, repack: Box::new(repack) })
+    }
+
+    fn may_be_unbounded(&self) -> bool {
+        !growth::is_evidently_bounded(&self.layout.net)
     }
 
     fn may_end_search(&self) -> bool {

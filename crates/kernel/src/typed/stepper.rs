@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
-use netfold_model::typed::{Expr, Instance, Judgement, Marking, Stage};
+use netfold_model::typed::{Binding, Expr, Instance, Judgement, Marking, Stage};
 use netfold_model::{Fault, Limit, PlaceId, Semantics, Step, Tokens, TransitionId};
 
 use super::TypedSystem;
@@ -98,7 +98,6 @@ impl TypedStepper {
     }
 
     /// Whether the last state needed the reference interpreter.
-    #[cfg(test)]
     pub fn gave_up(&self) -> bool {
         self.marking.is_some()
     }
@@ -273,6 +272,24 @@ impl TypedStepper {
         outcome.map(|()| error)
     }
 
+    /// The binding of an edge, unless the state needs the reference interpreter.
+    fn binding(&mut self, state: &[u64], nth: usize, transition: TransitionId) -> Option<Binding> {
+        let mut out = Successors::default();
+        self.expand(state, &mut out).ok().filter(|()| !self.gave_up())?;
+        self.memory[EDGES] =
+            out.transitions[..nth].iter().filter(|&&earlier| earlier == transition).count() as u64;
+        (self.run(Job::Bind(transition)) == DONE).then_some(())?;
+        let layout = &self.system.layout;
+        let mut words = &self.memory[layout.scratch..];
+        let values = layout.net.transition(transition).variables.iter().map(|variable| {
+            let coding = layout.codings.of(&variable.ty);
+            let value = (words[0] == 1).then(|| coding.decode(words, 64));
+            words = &words[1 + coding.width.div_ceil(64)..];
+            value
+        });
+        Some(values.collect())
+    }
+
     fn add_edge(&mut self, step: &Step, target: &Marking) -> Result<(), Stop> {
         let (layout, edge) = (&self.system.layout, self.memory[EDGES] as usize);
         if !layout.shelves.iter().zip(target).all(|(shelf, tokens)| shelf.holds(Demand::of(tokens))) {
@@ -319,7 +336,10 @@ impl Stepper for TypedStepper {
         Ok(())
     }
 
-    fn step(&mut self, state: &[u64], nth: usize, _: TransitionId) -> Step {
+    fn step(&mut self, state: &[u64], nth: usize, transition: TransitionId) -> Step {
+        if let Some(binding) = self.binding(state, nth, transition) {
+            return Step { transition, binding };
+        }
         let layout = &self.system.layout;
         let instances = layout.net.instances(&layout.decode(state));
         let mut edges = instances.into_iter().filter(|instance| instance.result.is_ok());

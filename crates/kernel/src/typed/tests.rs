@@ -93,8 +93,8 @@ fn compare(net: TypedNet, compile: Compile, limit: usize) {
         assert_eq!(out.incidents.iter().map(|i| (i.kind, i.is_fatal)).collect::<Vec<_>>(), incidents);
         assert_eq!(out.transitions, edges.iter().map(|edge| edge.0.transition).collect::<Vec<_>>());
         assert_eq!(out.ends, [edges.len() as u32]);
-        if let Some((step, _)) = edges.last() {
-            assert_eq!(stepper.step(&states[source], edges.len() - 1, step.transition), *step);
+        for (nth, (step, _)) in edges.iter().enumerate().step_by(1 + edges.len() / 3) {
+            assert_eq!(stepper.step(&states[source], nth, step.transition), *step);
         }
         let sets = edges.iter().map(|edge| net.fair_sets(&edge.0).iter().map(|set| 1 << set).sum::<u64>());
         assert_eq!(out.fairness, sets.filter(|_| !net.fairness.is_empty()).collect::<Vec<_>>());
@@ -246,4 +246,22 @@ fn counts_up_to_a_fatal_incident_do_not_depend_on_the_batches() {
         assert_eq!(counts[0], counts[1]);
     });
     assert!(ended.get() > 10, "{ended:?}");
+}
+
+#[test]
+fn a_net_called_bounded_gains_no_tokens_where_there_is_no_capacity() {
+    let bounded = Cell::new(0);
+    for_all(300, typed_nets(TypedShape::FULL), |net| {
+        let unlimited = |marking: &Marking| -> u64 {
+            let places = net.places.iter().zip(marking).filter(|(place, _)| place.most_tokens().is_none());
+            places.map(|(_, tokens)| tokens.total()).sum()
+        };
+        if super::growth::is_evidently_bounded(&net)
+            && let Some(graph) = Graph::explore(&net, 30)
+        {
+            assert!(graph.markings.iter().all(|marking| unlimited(marking) <= unlimited(&net.initial())));
+            bounded.set(bounded.get() + 1);
+        }
+    });
+    assert!(bounded.get() > 30, "{bounded:?}");
 }

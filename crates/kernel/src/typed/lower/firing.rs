@@ -6,7 +6,7 @@ use netfold_model::PlaceId;
 use netfold_model::typed::{self, BagOp, Expr, Node, Op, Pattern};
 
 use super::stages::{Claim, Search};
-use super::{FULL, Scope};
+use super::{DONE, FULL, Scope};
 use crate::typed::layout::{EDGES, ROOM, SOURCE, TARGETS};
 use crate::typed::machine::Word;
 
@@ -46,6 +46,26 @@ impl<'a> Search<'a> {
         }
         self.label(code.mul(edge, layout.label_words()));
         code.store(EDGES, 0, code.add(edge, 1));
+    }
+
+    /// Ends the program with this instance's binding, unless it is one to skip.
+    pub(super) fn give_binding(&self) {
+        let (scope, code) = (&self.scope, self.scope.code);
+        let skipped = code.load(EDGES, 0);
+        code.when(code.equal(skipped, 0), || {
+            let mut address = scope.layout.scratch;
+            for (variable, value) in self.transition.variables.iter().zip(&scope.variables) {
+                let words = scope.coding(&variable.ty).width.div_ceil(64);
+                scope.require((address + words < scope.layout.labels).into());
+                code.store(address, 0, value.is_some());
+                for (at, &word) in value.iter().flat_map(|value| &value.bits.words).enumerate() {
+                    code.store(address, 1 + at, word);
+                }
+                address += 1 + words;
+            }
+            code.finish_with(DONE);
+        });
+        code.store(EDGES, 0, code.sub(skipped, 1));
     }
 
     fn label(&self, offset: Word) {

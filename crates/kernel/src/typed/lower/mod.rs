@@ -53,6 +53,9 @@ pub enum Job {
     LargestMultiplicity,
     /// The edges of a transition.
     Fire(TransitionId),
+    /// The binding of a transition's instance, after skipping as many as the number of edges says. At the
+    /// start of the scratch space it leaves, for each variable, a word that is 1 if it is bound, and its code.
+    Bind(TransitionId),
 }
 
 impl Job {
@@ -67,7 +70,8 @@ impl Job {
             Self::Deadlocks => 1,
             Self::Totals => 2,
             Self::LargestMultiplicity => 3,
-            Self::Fire(transition) => 4 + transition.index(),
+            Self::Fire(transition) => 4 + 2 * transition.index(),
+            Self::Bind(transition) => 5 + 2 * transition.index(),
         }
     }
 
@@ -96,8 +100,12 @@ pub fn job(layout: &Layout, job: Job, tier: Tier) -> Program {
                 .fold(0.into(), |most, place| scope.code.max(most, scope.place(place).greatest_count()))
         }),
         Job::Fire(transition) => write(layout, tier, &|scope| {
-            stages::lower(scope, transition);
+            stages::lower(scope, transition, &|instance| instance.fire());
             DONE.into()
+        }),
+        Job::Bind(transition) => write(layout, tier, &|scope| {
+            stages::lower(scope, transition, &|instance| instance.give_binding());
+            GAVE_UP.into()
         }),
     }
 }

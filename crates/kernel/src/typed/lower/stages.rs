@@ -47,17 +47,18 @@ pub struct Search<'a> {
     rounds: u64,
     /// Counts the rounds of the loops that poll.
     clock: Variable,
+    found: &'a dyn Fn(&Search),
 }
 
-/// Writes the code that adds a transition's edges.
-pub fn lower(mut scope: Scope, id: TransitionId) {
+/// Writes the code that finds a transition's instances. `found` writes what is done with each.
+pub fn lower(mut scope: Scope, id: TransitionId, found: &dyn Fn(&Search)) {
     let transition = scope.layout.net.transition(id);
     let flows = transition.inputs.iter().chain(&transition.reads).chain(&transition.outputs);
     let widest = flows.map(|flow| scope.layout.shelves[flow.place.index()].coding.width).max();
     scope.require((widest <= Some(MAX_VALUE_WIDTH)).into());
     scope.variables = vec![None; transition.plan.slots.len()];
     let clock = scope.code.variable(0);
-    Search { scope, id, transition, stocks: Vec::new(), depth: 0, rounds: 1, clock }.nest(
+    Search { scope, id, transition, stocks: Vec::new(), depth: 0, rounds: 1, clock, found }.nest(
         1,
         |search, next| {
             search.run(&transition.plan.stages, next);
@@ -231,7 +232,7 @@ impl<'a> Search<'a> {
     fn choose(&self, choices: &[Choice], note_possible: &dyn Fn()) {
         let Some((Choice { variable, condition }, rest)) = choices.split_first() else {
             note_possible();
-            return self.fire();
+            return (self.found)(self);
         };
         self.enumerate(*variable, &|search, next| {
             condition.iter().for_each(|condition| search.scope.test(condition, next));
