@@ -134,7 +134,7 @@ pub struct StructuralSolver<'a> {
 }
 
 impl<'a> StructuralSolver<'a> {
-    /// Starts from the vectors that cost nothing to try: all ones, and single nodes.
+    /// Starts from the vectors that cost little to try.
     pub fn new(incidence: &'a Incidence) -> Self {
         let mut this = Self { incidence, known: Vec::new(), guesses_made: [0; 2] };
         for side in [Side::Places, Side::Transitions] {
@@ -149,7 +149,40 @@ impl<'a> StructuralSolver<'a> {
             }
             this.learn(side, Vector((0..matrix.height() as u32).map(|node| (node, Int::ONE)).collect()));
         }
+        this.guess_by_peeling();
         this
+    }
+
+    /// Learns a sum that every firing in the net's acyclic front lowers. Places that nothing fills are peeled off
+    /// with the transitions that drain them, and then weighed in reverse order.
+    fn guess_by_peeling(&mut self) {
+        let [by_place, by_transition] =
+            [Side::Places, Side::Transitions].map(|side| self.incidence.rows(side));
+        let mut fillers: Vec<_> =
+            by_place.rows().map(|row| row.iter().filter(|entry| entry.1 > 0).count()).collect();
+        let mut pending: Vec<_> = (0..fillers.len()).filter(|&place| fillers[place] == 0).collect();
+        let (mut is_peeled, mut peeled) = (vec![false; by_transition.height()], Vec::new());
+        while let Some(place) = pending.pop() {
+            for &(transition, change) in by_place.row(place) {
+                if !std::mem::replace(&mut is_peeled[transition as usize], true) {
+                    let effects = by_transition.row(transition as usize);
+                    peeled.push((place, -change, effects));
+                    for &(filled, _) in effects.iter().filter(|entry| entry.1 > 0) {
+                        fillers[filled as usize] -= 1;
+                        pending.extend((fillers[filled as usize] == 0).then_some(filled as usize));
+                    }
+                }
+            }
+        }
+        let mut weights = vec![Int::ZERO; fillers.len()];
+        for (place, taken, effects) in peeled.into_iter().rev() {
+            let effect: Int =
+                effects.iter().map(|&(other, change)| &weights[other as usize] * &change.into()).sum();
+            if !effect.is_negative() {
+                weights[place] += &(&(&effect / &taken.into()) + &Int::ONE);
+            }
+        }
+        self.learn(Side::Places, (0..).zip(weights).collect());
     }
 
     /// Keeps a vector, without any entries past the side's nodes.
