@@ -11,6 +11,9 @@ use std::time::{Duration, Instant};
 /// How often [`Budget::check`] asks the system for the resident size.
 const MEMORY_POLL: Duration = Duration::from_millis(2);
 
+/// Up to this many bytes the machine is not asked what it has, which takes longer than a small job.
+const SURELY_FREE: u64 = 32 << 20;
+
 /// Why a question was left open.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Limit {
@@ -149,16 +152,20 @@ impl Budget {
         }
         // An old reading over the limit is taken again: the engine that caused it may have let go.
         let resident = self.shared.resident.load(Relaxed);
-        if is_due || (resident > 0 && resident > self.memory_limit()) { self.admit(0) } else { Ok(()) }
+        if is_due || (self.is_too_much(resident)) { self.admit(0) } else { Ok(()) }
     }
 
     /// Whether `bytes` more fit under the memory limit.
     pub fn admit(&self, bytes: usize) -> Result<(), Limit> {
-        if self.resident().saturating_add(bytes as u64) > self.memory_limit() {
+        if self.is_too_much(self.resident().saturating_add(bytes as u64)) {
             Err(Limit::Memory)
         } else {
             Ok(())
         }
+    }
+
+    fn is_too_much(&self, bytes: u64) -> bool {
+        bytes > self.memory.unwrap_or(u64::MAX).min(SURELY_FREE) && bytes > self.memory_limit()
     }
 
     /// The resident size of the process, in bytes.

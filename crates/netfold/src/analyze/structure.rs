@@ -4,10 +4,10 @@
 //! happen, keep their meaning, and weights on transitions, which promise a run, lose it. A reset arc has no entry
 //! in the incidence matrix at all.
 
-use netfold_model::{Budget, Directory, PlaceId};
-use netfold_structure::{Class, Effort, FreeChoice, Side, Structural, StructuralSolver};
+use netfold_model::{Budget, Directory, Limit, PlaceId};
+use netfold_structure::{Class, Effort, FreeChoice, Incidence, Side, Structural, StructuralSolver};
 
-use super::{Analysis, AnalysisReport, Analyzer, Finding, Verdict};
+use super::{Analysis, AnalysisReport, Analyzer, Finding, Vector, Verdict};
 
 pub(super) const RESETS: &str = "it is not defined for a net with reset arcs";
 
@@ -44,11 +44,28 @@ pub(super) fn some_names<'a>(names: impl ExactSizeIterator<Item = &'a str>) -> S
         + &more.unwrap_or_default()
 }
 
+/// Flows over places leave out those that are reset. Flows over transitions cannot.
+fn flow_bases(incidence: &Incidence, budget: &Budget) -> Vec<(Side, Result<Vec<Vector>, Limit>)> {
+    const ARCS_WORTH_A_THREAD: usize = 2000;
+    let basis = |side| (side, incidence.flows(side, &mut Effort::within(budget)));
+    if !incidence.reset_places().is_empty() {
+        return vec![basis(Side::Places)];
+    }
+    std::thread::scope(|scope| {
+        let is_shared =
+            incidence.rows(Side::Transitions).size() > ARCS_WORTH_A_THREAD && budget.threads() > 1;
+        let other =
+            is_shared.then(|| std::thread::Builder::new().spawn_scoped(scope, || basis(Side::Places)).ok());
+        let transitions = basis(Side::Transitions);
+        let places = other.flatten().and_then(|thread| thread.join().ok());
+        vec![places.unwrap_or_else(|| basis(Side::Places)), transitions]
+    })
+}
+
 impl Analyzer<'_> {
     pub(super) fn report_structure(&self, report: &mut AnalysisReport, budget: &Budget) {
         if self.wants(Analysis::Flows) {
-            let basis = |side| (side, self.incidence().flows(side, &mut Effort::within(budget)));
-            report.flows = self.flow_sides().iter().copied().map(basis).collect();
+            report.flows = flow_bases(self.incidence(), budget);
         }
         report.classes = self.wants(Analysis::Classes).then(|| self.classes());
         if self.wants(Analysis::Structure) {
@@ -62,15 +79,6 @@ impl Analyzer<'_> {
         }
         if self.wants(Analysis::FreeChoice) {
             report.structure.extend(self.free_choice(budget));
-        }
-    }
-
-    /// Flows over places leave out those that are reset. Flows over transitions cannot.
-    pub(super) fn flow_sides(&self) -> &'static [Side] {
-        if self.incidence().reset_places().is_empty() {
-            &[Side::Places, Side::Transitions]
-        } else {
-            &[Side::Places]
         }
     }
 

@@ -22,8 +22,13 @@ pub fn print(text: impl Display) {
 
 /// Prints text as it is, and says whether anyone still reads it.
 pub fn write(text: &str) -> bool {
-    let mut out = anstream::stdout().lock();
-    match out.write_all(text.as_bytes()).and_then(|()| out.flush()) {
+    // Dropping styles goes byte by byte, so the lines after the last one take the direct way.
+    let (styled, rest) = text.split_at(
+        text.rfind('\x1b').map_or(0, |last| text[last..].find('\n').map_or(text.len(), |end| last + end + 1)),
+    );
+    let mut out = std::io::stdout().lock();
+    let written = anstream::stdout().lock().write_all(styled.as_bytes());
+    match written.and_then(|()| out.write_all(rest.as_bytes())).and_then(|()| out.flush()) {
         // A reader that has seen enough, such as `head`, changes no verdict.
         Err(error) if error.kind() != ErrorKind::BrokenPipe => {
             report(&Diagnostic::new(format!("cannot write the results: {error}")));

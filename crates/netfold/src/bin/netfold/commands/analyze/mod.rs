@@ -105,6 +105,8 @@ impl Analyze {
         }
         printer.finish();
         printer.output().flush();
+        // The process ends next, and freeing a large net piece by piece takes as long as its flows.
+        std::mem::forget((report, analyzer, net.model().clone()));
         Ok(if is_complete { Status::Holds } else { Status::Unknown })
     }
 }

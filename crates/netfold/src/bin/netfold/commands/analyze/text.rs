@@ -124,17 +124,16 @@ impl<'a> Text<'a> {
                 self.section(name);
             }
             for Verdict { name, finding, applies, .. } in verdicts {
-                let count =
-                    report.home_states.filter(|&count| count > 0 && name == "has_home_state").map(grouped);
                 let word = match finding.verdict {
                     _ if !applies => (FAINT, "n/a"),
                     Err(_) => (UNSURE, "unknown"),
                     Ok(is) => {
-                        let word = count.as_deref().unwrap_or(if is { "yes" } else { "no" });
-                        (if is != (name == "deadlock") { GOOD } else { BAD }, word)
+                        (if is != (name == "deadlock") { GOOD } else { BAD }, if is { "yes" } else { "no" })
                     }
                 };
-                self.row(&title(name), word, &finding.reason);
+                let count = report.home_states.filter(|&count| count > 0 && name == "has_home_state");
+                let count = count.map(|count| format!("{} in all: ", grouped(count))).unwrap_or_default();
+                self.row(&title(name), word, &(count + &finding.reason));
             }
             match classes {
                 Some(Ok(classes)) => {
