@@ -16,9 +16,9 @@ use crate::{Error, Model};
 pub enum FindingKind {
     /// An expression cannot be evaluated, or a firing breaks a place's capacity, constancy or invariant.
     Error,
-    /// A `reject` formula holds.
+    /// A `reject` formula holds, or cannot be evaluated.
     Reject,
-    /// A `deadlock` formula holds in a dead marking.
+    /// In a dead marking, a `deadlock` formula holds or cannot be evaluated.
     Deadlock,
 }
 
@@ -35,34 +35,54 @@ pub struct Finding {
     pub trace: Option<Trace>,
 }
 
-impl Finding {
-    pub(crate) fn new(net: &TypedNet, problem: &Problem, count: u64) -> Self {
-        let kind = match problem {
-            Problem::Error(..) => FindingKind::Error,
-            Problem::Rejected(_) => FindingKind::Reject,
-            Problem::Deadlock(_) => FindingKind::Deadlock,
-        };
-        Self { kind, count, diagnostic: problem.explain(net), trace: None }
+/// A problem in one marking, by the reference semantics.
+pub(crate) struct Observed {
+    /// What a kernel reports for it.
+    pub incident: IncidentKind,
+    pub kind: FindingKind,
+    pub problem: Problem,
+    pub is_fatal: bool,
+}
+
+impl Observed {
+    pub fn finding(&self, net: &TypedNet, count: u64, trace: Option<Trace>) -> Finding {
+        Finding { kind: self.kind, count, diagnostic: self.problem.explain(net), trace }
     }
 }
 
-/// The problems in a marking by the reference semantics, each with the incident that a kernel makes of it.
-pub(crate) fn problems(system: &Interpreted, marking: &Marking) -> Vec<(IncidentKind, Problem)> {
-    let judged = |judgement: Judgement, kind, problem: fn(_) -> Problem| {
-        let kind = if let Judgement::Error(_) = judgement { IncidentKind::AssertionError } else { kind };
-        Vec::from_iter(Problem::of(judgement, problem).map(|found| (kind, found.0)))
+/// As in MARIA, a formula that cannot be evaluated counts as one that holds, and ends the search.
+pub(crate) fn problems(system: &Interpreted, marking: &Marking) -> Vec<Observed> {
+    let judged = |judgement: Judgement, incident, kind, problem: fn(_) -> Problem| {
+        let incident =
+            if let Judgement::Error(_) = judgement { IncidentKind::AssertionError } else { incident };
+        Vec::from_iter(Problem::of(judgement, problem).map(|(problem, is_fatal)| Observed {
+            incident,
+            kind,
+            problem,
+            is_fatal,
+        }))
     };
-    let rejection = judged(system.judge(marking, false), IncidentKind::Rejected, Problem::Rejected);
+    let rejection =
+        judged(system.judge(marking, false), IncidentKind::Rejected, FindingKind::Reject, Problem::Rejected);
     if !rejection.is_empty() {
         return rejection;
     }
     let error = |Instance { step, result }| {
-        Some((IncidentKind::Error(step.transition), Problem::Error(Some(step), result.err()?)))
+        let (incident, error) = (IncidentKind::Error(step.transition), result.err()?);
+        Some(Observed {
+            incident,
+            kind: FindingKind::Error,
+            is_fatal: error.is_fatal,
+            problem: Problem::Error(Some(step), error),
+        })
     };
     match system.instances(marking).unwrap_or_default() {
-        none if none.is_empty() => {
-            judged(system.judge(marking, true), IncidentKind::Deadlock, Problem::Deadlock)
-        }
+        none if none.is_empty() => judged(
+            system.judge(marking, true),
+            IncidentKind::Deadlock,
+            FindingKind::Deadlock,
+            Problem::Deadlock,
+        ),
         instances => instances.into_iter().filter_map(error).collect(),
     }
 }
@@ -84,8 +104,8 @@ fn explain(
         }
     };
     let problems = marking.map(|marking| problems(reference, &marking)).unwrap_or_default();
-    match problems.iter().find(|problem| problem.0 == sighting.kind) {
-        Some((_, problem)) => Finding { trace, ..Finding::new(net, problem, sighting.count) },
+    match problems.iter().find(|problem| problem.incident == sighting.kind) {
+        Some(seen) => seen.finding(net, sighting.count, trace),
         None => {
             let diagnostic = Diagnostic::new(
                 "a fault in netfold: the search reports a problem that its replay does not show",
@@ -153,7 +173,17 @@ pub(crate) fn modular_survey(net: &Arc<TypedNet>, budget: &Budget) -> Result<(Su
             Some(at) => findings[own + at].count += 1,
             None => {
                 keys.push(key);
-                findings.push(Finding::new(net, &local.problem, 1));
+                let kind = match local.problem {
+                    Problem::Error(..) => FindingKind::Error,
+                    Problem::Rejected(_) => FindingKind::Reject,
+                    Problem::Deadlock(_) => FindingKind::Deadlock,
+                };
+                findings.push(Finding {
+                    kind,
+                    count: 1,
+                    diagnostic: local.problem.explain(net),
+                    trace: None,
+                });
             }
         }
     }

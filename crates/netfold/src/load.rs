@@ -50,7 +50,10 @@ impl Model {
                 if options.untimed {
                     std::sync::Arc::make_mut(&mut program.net).drop_time();
                 }
-                Self::from(program)
+                let is_blank = program.net.places.is_empty() && program.net.transitions.is_empty();
+                let warning =
+                    netfold_model::Diagnostic::new(format!("{name} has no place and no transition"));
+                Self { warnings: Vec::from_iter(is_blank.then(|| warning.warning())), ..program.into() }
             }
         };
         model.warnings.extend(reading.warnings);

@@ -217,8 +217,15 @@ impl Grower<'_> {
         self.nodes.resize(known, Node::default());
         for (source, id) in ids.iter().enumerate() {
             let targets = batch.targets_of(source);
-            let is_rejected =
-                batch.incidents_of(source).iter().any(|incident| incident.kind == IncidentKind::Rejected);
+            let has = |kind| batch.incidents_of(source).iter().any(|incident| incident.kind == kind);
+            let (is_forbidden, fails) = (has(IncidentKind::Deadlock), has(IncidentKind::AssertionError));
+            let is_rejected = has(IncidentKind::Rejected)
+                || (fails
+                    && batch
+                        .stepper
+                        .marking(batch.state(source))
+                        .is_some_and(|marking| self.net.is_rejected(&marking)));
+            *self.deadlocks += u64::from(is_forbidden || (fails && !is_rejected));
             let node = &mut self.nodes[id.index()];
             (node.first_edge, node.edge_count) = (self.targets.len(), targets.len() as u32);
             node.status = match () {
@@ -238,8 +245,6 @@ impl Grower<'_> {
             });
         }
         let incidents = &batch.successors.incidents;
-        *self.deadlocks +=
-            incidents.iter().filter(|incident| incident.kind == IncidentKind::Deadlock).count() as u64;
         Ok(incidents
             .iter()
             .map(|incident| Incident { source: ids[incident.source as usize].0, ..*incident })

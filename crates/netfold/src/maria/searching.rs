@@ -11,6 +11,7 @@ use netfold_model::{Limit, Outcome, Query, Trace};
 use super::graph::Grower;
 use super::showing::{self, counted};
 use super::{Output, Run};
+use crate::findings::{FindingKind, Observed};
 use crate::model::Kind;
 use crate::{CheckOptions, Error, Model, StatesOptions, findings};
 
@@ -27,14 +28,16 @@ fn report(
 ) {
     for same in incidents.chunk_by(|a, b| a.source == b.source) {
         let state = same[0].source;
-        for (_, problem) in findings::problems(reference, &grower.marking(state)) {
-            out(Output::Text(&match &problem {
-                Problem::Rejected(_) => format!("rejected state @{state}"),
-                Problem::Deadlock(_) => format!("deadlock state @{state}"),
-                Problem::Error(None, _) => format!("@{state}:error in a state formula:"),
-                Problem::Error(Some(step), _) => {
+        for Observed { kind, problem, is_fatal, .. } in findings::problems(reference, &grower.marking(state))
+        {
+            out(Output::Text(&match (&problem, kind, is_fatal) {
+                (Problem::Error(Some(step), _), ..) => {
                     format!("@{state}:{:?}:firing:", net.transition(step.transition).name.id)
                 }
+                (_, FindingKind::Deadlock, true) => format!("fatal deadlock state @{state}"),
+                (_, FindingKind::Deadlock, false) => format!("deadlock state @{state}"),
+                (.., true) => format!("fatally rejected state @{state}"),
+                (.., false) => format!("rejected state @{state}"),
             }));
             if let Problem::Error(..) = problem {
                 out(Output::Problem(&problem.explain(net)));

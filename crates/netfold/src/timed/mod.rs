@@ -125,9 +125,7 @@ impl Model {
         let reference = Interpreted::new(net.clone(), None, budget);
         let problem =
             last.ok().and_then(|marking| findings::problems(&reference, &marking).into_iter().next());
-        Vec::from_iter(
-            problem.map(|(_, problem)| Finding { trace: Some(trace), ..Finding::new(net, &problem, 1) }),
-        )
+        Vec::from_iter(problem.map(|seen| seen.finding(net, 1, Some(trace))))
     }
 
     /// Gives a witness its earliest times, where time restricts runs, or says why it has none.

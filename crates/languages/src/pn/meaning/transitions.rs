@@ -1,20 +1,12 @@
 //! The clauses of a transition, and the sets of instances that fairness speaks of.
 
-use netfold_model::typed::{Expr, Flow, Inhibitor, Node, Op, Span, Type};
+use netfold_model::typed::{Bag, Expr, Flow, Inhibitor, Op, Span, Type};
 
+use super::build::Rewrite;
 use super::draft::Draft;
 use super::{Elaborator, build};
 use crate::pn::syntax::tree::{ArcKind, Clause, Form, Name, Tree};
 use crate::pn::{Error, Result};
-
-fn refuse_markings(node: Node, span: Span) -> Result<()> {
-    if node.places().is_empty() {
-        return Ok(());
-    }
-    let error = Error::new(span, "within a transition, only an output arc may mention the tokens of a place");
-    Err(error
-        .help("there, `place p` is what the transition took from `p`; test a place with `read` or `inhibit`"))
-}
 
 impl Elaborator<'_> {
     fn draft(&mut self) -> &mut Draft {
@@ -62,16 +54,24 @@ impl Elaborator<'_> {
 
     fn instance_test(&mut self, tree: &Tree) -> Result<Expr> {
         let test = self.test(tree)?;
-        refuse_markings(Node::Expr(&test), tree.span)?;
-        Ok(test)
+        Ok(self.without_markings(tree.span, |rewrite| rewrite.expr(&test)))
+    }
+
+    /// Only on an output arc does `place p` have a value. Elsewhere in a transition it is an evaluation error.
+    fn without_markings<T>(&self, span: Span, apply: impl FnOnce(&Rewrite) -> T) -> T {
+        let failure = |place| {
+            Some(Bag::token(Expr::new(self.net.place(place).ty.clone(), Op::Fail { fatal: false }).at(span)))
+        };
+        apply(&Rewrite { variable: &|_| None, place: &failure })
     }
 
     fn arc(&mut self, kind: ArcKind, name: &Name, tree: Option<&Tree>) -> Result<()> {
         let (place, net) = (self.place(name)?, self.net);
         let tokens = tree.map(|tree| self.marking(tree, &net.place(place).ty)).transpose()?;
-        if let Some((tokens, tree)) = tokens.as_ref().zip(tree).filter(|_| kind != ArcKind::Out) {
-            refuse_markings(Node::Bag(tokens), tree.span)?;
-        }
+        let tokens = tokens.zip(tree).map(|(tokens, tree)| match kind {
+            ArcKind::Out => tokens,
+            _ => self.without_markings(tree.span, |rewrite| rewrite.bag(&tokens)),
+        });
         let transition = &mut self.draft().transition;
         match (kind, tokens) {
             (ArcKind::Inhibit, tokens) => transition.inhibitors.push(Inhibitor { place, tokens }),
