@@ -47,28 +47,18 @@ fn each_tool_names_arc_kinds_in_its_own_way() {
     }
 }
 
-const PIPE: &str = "<token id='Default'/><definition name='fast' expression='2.5'/>
-    <place id='in tray'><initialMarking><value>Default,2</value></initialMarking><capacity><value>0</value></capacity></place>
-    <place id='out'><initialMarking><value/></initialMarking><capacity><value>3</value></capacity></place>
-    <transition id='slow'><rate><value>fast</value></rate><timed><value>true</value></timed>
-      <infiniteServer><value>true</value></infiniteServer><priority><value>9</value></priority></transition>
-    <transition id='now'><timed><value>false</value></timed><priority><value>1</value></priority></transition>
-    <transition id='first'><timed><value>false</value></timed><priority><value>2</value></priority></transition>
-    <arc id='a' source='in tray' target='slow'><inscription><value>Default,2,Red,0</value></inscription><arcpath x='1' y='1'/></arc>
-    <arc id='a' source='in tray' target='slow'><inscription><value>Default,2,Red,0</value></inscription><arcpath x='1' y='1'/></arc>
-    <arc id='b' source='out' target='now'><inscription><value/></inscription><type value='inhibitor'/></arc>
-    <arc id='c' source='out' target='first'><inscription><value>Default,0</value></inscription><type value='inhibitor'/></arc>";
+const PIPE: &str = include_str!("../samples/pnml.xml");
 
 #[test]
 fn pipe_has_values_capacities_and_immediate_transitions() {
     let expected = "in tray=2 out=0/3; slow: in tray*2 ->; now: !out ->; first: !out ->";
-    let net = reads_as("a.xml", &pnml(PIPE), expected);
+    let net = reads_as("a.xml", PIPE, expected);
     assert_eq!(ranking(&net), ["now>slow", "first>slow", "first>now"]);
     assert_eq!(net.transitions()[0].timing, Timing::Exponential { rate: 2.5, servers: Servers::Infinite });
     let for_cunf = ReadOptions { inhibitors_as_reads: true, ..ReadOptions::default() };
-    assert_eq!(outline(&try_read("a.xml", pnml(PIPE), &for_cunf).unwrap()), expected.replace('!', "?"));
-    refuses("a.xml", pnml(&PIPE.replace("Red,0", "Red,1")), "`Red` is a second token colour");
-    let by_marking = crate::net("a.xml", pnml(&PIPE.replace(">fast<", ">#(out)<")));
+    assert_eq!(outline(&try_read("a.xml", PIPE, &for_cunf).unwrap()), expected.replace('!', "?"));
+    refuses("a.xml", PIPE.replace("Red,0", "Red,1"), "`Red` is a second token colour");
+    let by_marking = crate::net("a.xml", PIPE.replace(">fast<", ">#(out)<"));
     assert!(by_marking.unfollowed_time.unwrap().contains("#(out)"));
 }
 

@@ -2,9 +2,7 @@ use netfold_model::PlaceId;
 
 use crate::{net, ranking, reads_as, refuses};
 
-pub const TINA: &str =
-    "# a comment\nnet {my net}\ntr a : go ]1,4] p*2 q?3 r?-1K -> {café\\}}\ntr a [0,3[\ntr b\ntr c
-pl p (2M)\npl q : queue b -> c*2\nnt n1 1 {a note\\\\nover lines}\npr a > b\npr c < b\n";
+pub const TINA: &str = include_str!("../samples/tina.net");
 
 #[test]
 fn tina_declarations_add_up() {
@@ -27,8 +25,7 @@ fn tina_declarations_add_up() {
     }
 }
 
-pub const DRAWING: &str = "e p 0.1 20.0 t 0.4 30.0 2 n\np 10.0 20.0 p 3 n\np 90.0 20.0 {café au lait} 0 n tea s
-t 50.0 20.0 t 0 w n\nt 50.0 70.0 u c -1 5 n {a label} ne\ne {café au lait} t ?-1 n\ne p u ?2 n\ne u t 1 n\nh demo\n";
+pub const DRAWING: &str = include_str!("../samples/ndr.ndr");
 
 #[test]
 fn tina_drawings_have_short_and_long_lines() {
@@ -38,8 +35,7 @@ fn tina_drawings_have_short_and_long_lines() {
     refuses("a.ndr", "p 1 1 p", "fields");
 }
 
-pub const LOLA: &str = "{ one } /* two */ PLACE SAFE 1: a, 2; café;\nMARKING a, a: 2, 2;
-TRANSITION a CONSUME a, a; PRODUCE;\nTRANSITION <+> STRONG FAIR CONSUME; PRODUCE café : 4;\n";
+pub const LOLA: &str = include_str!("../samples/lola.lola");
 
 #[test]
 fn lola_entries_add_up() {
@@ -50,9 +46,7 @@ fn lola_entries_add_up() {
     refuses("a.lola", "PLACE a; MARKING; TRANSITION t VAR x: T;", "`VAR`");
 }
 
-pub const PEP: &str =
-    "PEP\nPetriBox\nFORMAT_N2\nDPT w1t1\nBL\n1 \"B\"1@1\nPL\n\"café\"10@20eM2m0\n5\"M9\"b\"M7\"m1k3\n\"café\"
-TR\n\"t\"9@9S\n\"\"\nPTR\n1\"ghost\"\nTP\n1<5w2\nPT\n1>1v4J3@4\nRA\n2<6\n";
+pub const PEP: &str = include_str!("../samples/pep.ll_net");
 
 #[test]
 fn pep_numbers_nodes_with_gaps() {
@@ -63,9 +57,7 @@ fn pep_numbers_nodes_with_gaps() {
     refuses("a.ll_net", "PEP\nMNet\n", "low-level");
 }
 
-pub const APT: &str =
-    "// c\n.name \"n\"\n.type LPN\n.initial_marking {s, 2*s}\n.places\ns[x=\"1\"] 2\n.transitions
-t[label=\"café\", n=1] u[label=\"café\"]\n.flows\nt: {s, s} -> {3*2}\nu: {} -> {}\n.final_markings {2, 2}\n";
+pub const APT: &str = include_str!("../samples/apt.apt");
 
 #[test]
 fn apt_labels_are_not_ids() {
@@ -73,9 +65,7 @@ fn apt_labels_are_not_ids() {
     refuses("a.apt", ".type LTS\n.states", "`LTS`");
 }
 
-pub const STG: &str =
-    ".model m\n.inputs a\n.outputs b # c\n.dummy go\n.graph\na+ b-/1 café(2)\nb-/1 a+/0 a+/1
-café go\nc+ go\n.marking { <b-/1, a+> café=2 }\n.end\n";
+pub const STG: &str = include_str!("../samples/stg.g");
 
 #[test]
 fn arcs_between_signal_edges_hide_places() {

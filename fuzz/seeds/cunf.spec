@@ -1,0 +1,3 @@
+# a comment
+deadlock;
+!(p && "t") || q;
