@@ -4,66 +4,71 @@
 
 use std::sync::LazyLock;
 
-use netfold::{Format, LoadOptions, Model, Net, PropertySource, ReadOptions, Source};
 use netfold_formats::picture::{Drawing, Picture};
-use netfold_formats::{Contents, read, read_properties, write};
+use netfold_formats::{Contents, Format, ReadOptions, read, read_properties, symmetric, write};
 use netfold_languages::property::{Counts, Reader};
 use netfold_languages::{cunf, pn};
+use netfold_model::{Directory, InputError, Net, Source};
 
 static TARGET: LazyLock<String> = LazyLock::new(|| std::env::var("FUZZ_TARGET").expect("FUZZ_TARGET is set"));
-static PLAIN: LazyLock<Model> = LazyLock::new(|| model("a.net", "pl p (2) tr t p -> q tr u q -> p"));
-static TYPED: LazyLock<Model> = LazyLock::new(|| model("a.pn", include_str!("../seeds/pn.pn")));
-
-fn model(name: &str, text: &str) -> Model {
-    Model::read(name, text.into(), &LoadOptions::default()).expect("the model is right")
-}
+static PLAIN: LazyLock<Net> = LazyLock::new(|| net("pl p (2) tr t p -> q tr u q -> p".to_owned()));
+static TYPED: LazyLock<pn::Program> = LazyLock::new(|| {
+    let source = Source::new("pn.pn", include_str!("../seeds/pn.pn"));
+    pn::read(source, &pn::Options::default()).unwrap_or_else(|error| panic!("{error}"))
+});
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
-    let source = Source::decode("input", bytes);
-    let text = || PropertySource::Text(source.text.clone());
+    let (source, names) = (Source::decode("input", bytes), Directory::new(&*PLAIN));
+    let counts = Counts::new(&*PLAIN, &names);
     match TARGET.as_str() {
         // The fuzzer must not wander through the machine's files.
         "pn" | "pn-property" if source.text.contains("include") => {}
         "pn" => show(pn::read(source, &pn::Options::default())),
-        "pn-property" => show(TYPED.properties(&[text()])),
-        "property" => {
-            let names = PLAIN.directory();
-            let dialect = Counts::new(PLAIN.as_net().expect("it is a net"), &names);
-            show(Reader::new(&names, &dialect).file(&source));
-        }
-        "fluent" => show(PLAIN.properties(&[PropertySource::Fluent(source.text.clone())])),
-        "contest" => show(read_properties(&source, &PLAIN.directory()).map_err(netfold::Error::from)),
-        "cunf" => show(cunf::read(&source, &PLAIN.directory()).map_err(netfold::Error::from)),
+        "pn-property" => show(Reader::new(&Directory::new(&*TYPED.net), &*TYPED).file(&source)),
+        "property" => show(Reader::new(&names, &counts).file(&source)),
+        "fluent" => show(Reader::new(&names, &counts).fluent_property(&source)),
+        "contest" => show(read_properties(&source, &names)),
+        "cunf" => show(cunf::read(&source, &names)),
+        "symmetric" => show(symmetric::read(&source, &ReadOptions::default())),
+        #[cfg(feature = "trace")]
         "trace" => {
-            for model in [&*PLAIN, &*TYPED] {
-                show(model.read_traces(&source).map(|runs| runs.iter().map(|run| model.story(&run.trace)).collect::<Vec<_>>()));
+            for model in [netfold::Model::from(PLAIN.clone()), netfold::Model::from((*TYPED.net).clone())] {
+                for run in model.read_traces(&source).unwrap_or_default() {
+                    drop(model.story(&run.trace));
+                }
             }
         }
-        "symmetric" => show(netfold_formats::symmetric::read(&source, &ReadOptions::default()).map_err(netfold::Error::from)),
         format => {
-            let options = ReadOptions { format: Some(format.parse().expect("a target")), ..ReadOptions::default() };
+            let options =
+                ReadOptions { format: Some(format.parse().expect("a target")), ..Default::default() };
             match read("input", bytes.to_vec(), &options).map(|reading| reading.contents) {
-                Ok(Contents::Net(net)) => write_and_draw(&net, bytes.len()),
-                other => show(other.map_err(netfold::Error::from)),
+                Ok(Contents::Net(net)) => write_or_draw(&net, bytes.len()),
+                other => show(other),
             }
         }
     }
 });
 
 /// An error must also be printable.
-fn show<T>(result: Result<T, impl ToString>) {
-    std::hint::black_box(result.err().map(|error| error.to_string()));
+fn show<T>(result: Result<T, impl Into<InputError>>) {
+    std::hint::black_box(result.err().map(|error| error.into().to_string()));
+}
+
+/// Reads a text that must be a net.
+fn net(text: String) -> Net {
+    match read("output", text.into(), &ReadOptions::default()).map(|reading| reading.contents) {
+        Ok(Contents::Net(net)) => net,
+        other => panic!("this does not read back: {other:?}"),
+    }
 }
 
 /// Does one of the things that can follow reading, so that most time stays with the reader.
-fn write_and_draw(net: &Net, choice: usize) {
+fn write_or_draw(original: &Net, choice: usize) {
     match [Format::Pnml, Format::Tina, Format::Lola, Format::Pep, Format::Apt].get(choice % 6) {
-        None => drop(Drawing::of_net(net).render(Picture::Svg)),
+        None => drop(Drawing::of_net(original).render(Picture::Svg)),
         Some(&format) => {
-            let Ok(written) = write(net, format) else { return };
-            match read("output", written.text.into(), &ReadOptions::default()).map(|reading| reading.contents) {
-                Ok(Contents::Net(back)) => assert_eq!(back.transitions().len(), net.transitions().len()),
-                other => panic!("{format} does not read back: {other:?}"),
+            if let Ok(written) = write(original, format) {
+                assert_eq!(net(written.text).transitions().len(), original.transitions().len());
             }
         }
     }

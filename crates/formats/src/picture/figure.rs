@@ -216,6 +216,9 @@ fn add_ports(drawing: &Drawing, bodies: &[Body], routes: &mut [Vec<Vector>]) {
 
 /// Extends the routes to the borders of their nodes. Straight edges between the same two nodes bow apart.
 fn add_borders(drawing: &Drawing, bodies: &mut [Body], routes: &mut [Vec<Vector>]) {
+    for (edge, route) in drawing.edges.iter().zip(&mut *routes).filter(|(_, route)| route.is_empty()) {
+        route.extend(detour(edge.ends, bodies));
+    }
     let mut bundles: BTreeMap<_, Vec<_>> = BTreeMap::new();
     for (index, edge) in drawing.edges.iter().enumerate().filter(|(index, _)| routes[*index].is_empty()) {
         bundles
@@ -252,6 +255,20 @@ fn add_borders(drawing: &Drawing, bodies: &mut [Body], routes: &mut [Vec<Vector>
         route.insert(0, bodies[edge.ends[0]].border(first));
         route.push(bodies[edge.ends[1]].border(last));
     }
+}
+
+/// A bend that takes a straight edge around a node in its way, which it would seem to join.
+fn detour([from, to]: [usize; 2], bodies: &[Body]) -> Option<Vector> {
+    let (start, line) = (bodies[from].centre, bodies[to].centre - bodies[from].centre);
+    let (direction, between) = (line.unit(), PLACE_RADIUS..line.length() - PLACE_RADIUS);
+    // An edge in the other direction keeps further off.
+    let clearance = if from < to { 32.0 } else { 46.0 };
+    bodies.iter().find_map(|body| {
+        let (along, across) =
+            ((body.centre - start).dot(direction), (body.centre - start).dot(direction.normal()));
+        let is_in_the_way = across.abs() < PLACE_RADIUS + 2.0 && between.contains(&along);
+        is_in_the_way.then(|| body.centre - direction.normal() * f64::copysign(clearance, across))
+    })
 }
 
 /// Drops the points at which a route does not turn.

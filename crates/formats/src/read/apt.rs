@@ -5,14 +5,10 @@ use netfold_model::{PlaceId, Tokens};
 
 use super::draft::{Draft, Node};
 use super::numbers;
-use super::scanner::{Scanner, Word};
+use super::scanner::{Scanner, Word, is_word_part};
 use crate::Result;
 
 type Multiset<'a> = Vec<(Word<'a>, Tokens)>;
-
-fn is_name_part(c: char) -> bool {
-    c.is_alphanumeric() || c == '_'
-}
 
 pub fn read(draft: &mut Draft<'_>) -> Result<()> {
     let mut text = Scanner::new(draft.source, &[("//", "\n"), ("/*", "*/")]);
@@ -20,10 +16,10 @@ pub fn read(draft: &mut Draft<'_>) -> Result<()> {
     let continues = |text: &Scanner<'_>| !text.is_at_end() && !text.rest().starts_with('.');
     while !text.is_at_end() {
         text.expect(".")?;
-        match text.take_while(is_name_part) {
+        match text.take_while(is_word_part) {
             "name" => draft.name(&string(&mut text)?.text),
             "description" => drop(string(&mut text)?),
-            "type" => match text.take_while(is_name_part) {
+            "type" => match text.take_while(is_word_part) {
                 "PN" | "LPN" => {}
                 other => {
                     return Err(text.error(format!("this file holds no Petri net: its type is `{other}`")));
@@ -42,7 +38,7 @@ pub fn read(draft: &mut Draft<'_>) -> Result<()> {
             }
             "flows" => {
                 while continues(&text) {
-                    let name = text.word("a transition", is_name_part)?;
+                    let name = text.word("a transition", is_word_part)?;
                     text.expect(":")?;
                     let inputs = multiset(&mut text)?;
                     text.expect("->")?;
@@ -78,7 +74,7 @@ pub fn read(draft: &mut Draft<'_>) -> Result<()> {
 }
 
 fn node(text: &mut Scanner<'_>, draft: &mut Draft<'_>, is_place: bool) -> Result<()> {
-    let name = text.word("a name", is_name_part)?;
+    let name = text.word("a name", is_word_part)?;
     let node = if is_place {
         Node::Place(draft.declare_place(&name)?)
     } else {
@@ -98,7 +94,7 @@ fn string<'a>(text: &mut Scanner<'a>) -> Result<Word<'a>> {
 
 /// Reads `key`, or `key=value`.
 fn option<'a>(text: &mut Scanner<'a>) -> Result<(String, Word<'a>)> {
-    let key = text.word("an option", is_name_part)?;
+    let key = text.word("an option", is_word_part)?;
     let value = match text.eat("=") {
         false => key.clone(),
         true if text.rest().starts_with('"') => string(text)?,
@@ -110,12 +106,12 @@ fn option<'a>(text: &mut Scanner<'a>) -> Result<(String, Word<'a>)> {
 fn multiset<'a>(text: &mut Scanner<'a>) -> Result<Multiset<'a>> {
     text.expect("{")?;
     text.list("}", |text| {
-        let first = text.word("a place", is_name_part)?;
+        let first = text.word("a place", is_word_part)?;
         if !text.eat("*") {
             return Ok((first, 1));
         }
         let count = numbers::count(&first.text).map_err(|why| text.error(why))?;
-        Ok((text.word("a place", is_name_part)?, count))
+        Ok((text.word("a place", is_word_part)?, count))
     })
 }
 

@@ -111,7 +111,10 @@ fn arc(draft: &mut Draft<'_>, element: &Element<'_>, constants: &Constants) -> R
     if element.name != "arc" {
         return Err(element.not_understood());
     }
-    let (kind, [place, transition]) = match &*element.required("kind")? {
+    // Early versions of the editor have other names for both.
+    let [kind, old_kind, weight, old_weight] =
+        element.attributes(["kind", "type", "mult", "multiplicity"])?;
+    let (kind, [place, transition]) = match &*kind.or(old_kind).ok_or_else(|| element.lacks("kind"))? {
         "INPUT" => (ArcKind::Input, ["tail", "head"]),
         "OUTPUT" => (ArcKind::Output, ["head", "tail"]),
         "INHIBITOR" => (ArcKind::Inhibitor, ["tail", "head"]),
@@ -120,7 +123,7 @@ fn arc(draft: &mut Draft<'_>, element: &Element<'_>, constants: &Constants) -> R
     let place = Node::Place(draft.known_place(&word(element, place)?)?);
     let transition =
         Node::Transition(draft.known("transition", &word(element, transition)?, &draft.transitions)?);
-    let weight = element.attribute("mult")?.filter(|text| !text.trim().is_empty());
+    let weight = weight.or(old_weight).filter(|text| !text.trim().is_empty());
     let weight = constants.count(weight.as_deref().unwrap_or("1")).map_err(|why| element.error(why))?;
     let ends = if kind == ArcKind::Output { [transition, place] } else { [place, transition] };
     draft

@@ -7,6 +7,12 @@ use netfold_model::{Diagnostic, Source, Tokens};
 use super::numbers;
 use crate::Result;
 
+/// Whether a character is a letter, digit or underscore. Beyond ASCII all but blanks count, such as accents that
+/// are characters of their own.
+pub fn is_word_part(c: char) -> bool {
+    c.is_ascii_alphanumeric() || c == '_' || !(c.is_ascii() || c.is_whitespace())
+}
+
 /// A name with the place where it stands.
 #[derive(Clone, Debug)]
 pub struct Word<'a> {

@@ -30,12 +30,15 @@ struct Reader<'a, 'd, 'e> {
     ambiguous: HashSet<Key<'a>>,
     names: [Namer; 2],
     pages: Pages,
+    /// The file says that it has no colours, so its high-level labels only repeat the attributes.
+    is_declared_plain: bool,
 }
 
 pub fn read(draft: &mut Draft<'_>) -> Result<()> {
     let root = Xml::document(draft.source)?;
     let (constants, shared, ambiguous, names, pages) = Default::default();
-    let mut reader = Reader { draft, constants, shared, ambiguous, names, pages };
+    let is_declared_plain = root.find("feature").map_or(Ok(false), |all| all.has("isColored", "false"))?;
+    let mut reader = Reader { draft, constants, shared, ambiguous, names, pages, is_declared_plain };
     let mut components = Vec::new();
     for element in &root.children {
         match element.name {
@@ -84,27 +87,28 @@ fn key<'a>(node: &Element<'a>) -> Result<Key<'a>> {
     Ok((node.name.ends_with("place"), name.or(id).ok_or_else(|| node.lacks("name"))?))
 }
 
-/// Refuses the children that bring colours or guards.
-fn check_children(element: &Element<'_>) -> Result<()> {
-    let is_harmless = |child: &Element<'_>| match child.name {
-        "arcpath" | "graphics" | "name" => true,
-        "type" => child.find("text").is_some_and(|sort| sort.text.eq_ignore_ascii_case("dot")),
-        _ => false,
-    };
-    element
-        .children
-        .iter()
-        .find(|child| !is_harmless(child))
-        .map_or(Ok(()), |child| Err(child.not_understood()))
-}
-
 impl<'a> Reader<'a, '_, '_> {
+    /// Refuses the children that bring colours or guards.
+    fn check_children(&self, element: &Element<'_>) -> Result<()> {
+        let is_harmless = |child: &Element<'_>| match child.name {
+            "arcpath" | "graphics" | "name" => true,
+            "type" => child.find("text").is_some_and(|sort| sort.text.eq_ignore_ascii_case("dot")),
+            "hlinitialMarking" | "hlinscription" => self.is_declared_plain,
+            _ => false,
+        };
+        element
+            .children
+            .iter()
+            .find(|child| !is_harmless(child))
+            .map_or(Ok(()), |child| Err(child.not_understood()))
+    }
+
     /// Adds a component's nodes, and gives them by id.
     fn add_nodes(&mut self, component: &Element<'a>) -> Result<HashMap<Cow<'a, str>, Node>> {
         let (page, mut scope) = (self.pages.add(), HashMap::default());
         let prefix = component.attribute("id")?.unwrap_or_default();
         for element in nodes(component) {
-            check_children(element)?;
+            self.check_children(element)?;
             let key = key(element)?;
             let node = match self.shared.get(&key).copied() {
                 Some((_, Some(node))) => node,
@@ -166,7 +170,7 @@ impl<'a> Reader<'a, '_, '_> {
             }
             _ => return Err(element.not_understood()),
         };
-        check_children(element)?;
+        self.check_children(element)?;
         let weight =
             self.constants.count(weight.as_deref().unwrap_or("1")).map_err(|why| element.error(why))?;
         // After a colon comes the number that pairs the halves of a transport arc.

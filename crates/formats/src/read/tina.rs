@@ -5,7 +5,7 @@ use netfold_model::{MAX_TOKENS, Tokens, TransitionId};
 
 use super::draft::{Draft, Node};
 use super::numbers;
-use super::scanner::{Scanner, Word};
+use super::scanner::{Scanner, Word, is_word_part};
 use crate::Result;
 
 /// The words that start a declaration, and so name a node only in braces.
@@ -13,7 +13,7 @@ pub const KEYWORDS: [&str; 6] = ["net", "tr", "pl", "pr", "nt", "lb"];
 const COMMENTS: &[(&str, &str)] = &[("#", "\n")];
 
 fn is_name_part(c: char) -> bool {
-    c.is_alphanumeric() || matches!(c, '_' | '\'' | '.' | char::REPLACEMENT_CHARACTER)
+    is_word_part(c) || matches!(c, '\'' | '.')
 }
 
 struct Parser<'a, 'd> {

@@ -60,6 +60,15 @@ fn a_net_flows_to_the_right_unless_it_has_a_layout() {
 }
 
 #[test]
+fn an_arc_goes_around_a_node_in_its_way() {
+    let is_curved = |y: u32| {
+        let text = format!("p 0 0 p 1 n\np 100 {y} q 0 n\nt 200 0 t 0 w n\ne p t 1 n");
+        Drawing::of_net(&net("a.ndr", text)).render(Picture::Tikz).unwrap().contains("controls")
+    };
+    assert!(is_curved(0) && !is_curved(90));
+}
+
+#[test]
 fn arc_kinds_and_cut_offs_look_different() {
     let mut drawing = Drawing::of_net(&net("a.net", "tr t a b?1 c?-1 -> d"));
     let strokes: Vec<_> = drawing.edges.iter().map(|edge| edge.stroke).collect();

@@ -79,6 +79,9 @@ fn final_markings_are_neither_places_nor_tokens() {
         <place idref='q'><text>2</text></place></marking></finalmarkings>";
     let net = reads_as("a.pnml", &pnml(&format!("{P_AND_T}{end}")), "p=0 q=0; t: ->");
     assert_eq!(net.final_markings, [[(PlaceId(1), 2)]]);
+    let net =
+        reads_as("a.pnml", &pnml("<place id='p'><finalMarking><text>3</text></finalMarking></place>"), "p=0");
+    assert_eq!(net.final_markings, [[(PlaceId(0), 3)]]);
 }
 
 #[test]

@@ -11,6 +11,7 @@ fn tina_declarations_add_up() {
     assert_eq!(net.transitions()[0].timing.interval().to_string(), "(1, 3)");
     assert_eq!(net.transitions()[0].name.label.as_deref(), Some("go"));
     assert_eq!(ranking(&net), ["a>b", "a>c", "b>c"]);
+    reads_as("a.net", "pl cafe\u{301} (1)", "cafe\u{301}=1");
     assert!(!crate::net("a.net", "tr t [0,w[ p -> q").time_restricts_runs());
     for (text, words) in [
         ("tr t p!1 ->", "stopwatch"),

@@ -16,6 +16,9 @@ fn tapaal_components_share_only_what_is_declared() {
         assert!(reads_as("a.tapn", &TAPAAL.replace(old, new), expected).time_restricts_runs(), "{new}");
     }
     refuses("a.tapn", TAPAAL.replace("<k-bound", r#"<feature isColored="true""#), "coloured");
+    let labelled = TAPAAL.replace(r#"inscription="5"/>"#, "><hlinscription/></arc>");
+    refuses("a.tapn", &labelled, "`<hlinscription>`");
+    reads_as("a.tapn", &labelled.replace("<k-bound", r#"<feature isColored="false""#), expected);
     refuses("a.tapn", TAPAAL.replace("tapnInhibitor", "reset"), "`reset`");
     refuses("a.tapn", TAPAAL.replace(r#"value="2""#, r#"value="two+two""#), "circle");
 }
@@ -27,6 +30,7 @@ fn greatspn_has_constants_and_templates() {
     let read = reads_as("a.PNPRO", GREATSPN, "café=10 q=0; slow: café*2 -> q; now: !q*3 ->; first: ->");
     assert_eq!(ranking(&read), ["now>slow", "first>slow", "first>now"]);
     assert_eq!(read.transitions()[0].timing, Timing::Exponential { rate: 0.25, servers: Servers::Finite(2) });
+    assert_eq!(net("a.PNPRO", GREATSPN.replace("kind=", "type=").replace("mult=", "multiplicity=")), read);
     let fixed = net("a.PNPRO", GREATSPN.replace(r#""EXP" delay="1/4""#, r#""GEN" delay="I[N]""#));
     assert_eq!(fixed.transitions()[0].timing, Timing::Delay(3.0));
     for (old, new, words) in [

@@ -11,7 +11,7 @@ use crate::read::numbers::{self, position};
 use crate::xml::Tag;
 
 /// Elements that never bear on behaviour.
-const DECORATIONS: [&str; 15] = [
+const DECORATIONS: [&str; 16] = [
     "name",
     "graphics",
     "toolspecific",
@@ -25,6 +25,7 @@ const DECORATIONS: [&str; 15] = [
     "orientation",
     "tagged",
     "subNet",
+    "status",
     "readVariable",
     "writeVariable",
 ];

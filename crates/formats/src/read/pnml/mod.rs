@@ -63,6 +63,8 @@ struct Reader<'a, 'd> {
     /// The points that arcs pass, by position in `arcs`.
     bends: HashMap<usize, Vec<Point>>,
     final_markings: Vec<Vec<(Symbol, Tokens, Range<usize>)>>,
+    /// The final marking that is given place by place.
+    labelled_final_marking: Vec<(Symbol, Tokens, Range<usize>)>,
     /// Pairs of a higher and a lower transition.
     outranking: Vec<(Symbol, Symbol, Range<usize>)>,
     pages: Pages,
@@ -117,6 +119,7 @@ impl<'a, 'd> Reader<'a, 'd> {
             arcs: Vec::new(),
             bends: HashMap::default(),
             final_markings: Vec::new(),
+            labelled_final_marking: Vec::new(),
             outranking: Vec::new(),
             pages: Pages::default(),
             subprocesses: HashSet::default(),
@@ -240,6 +243,9 @@ impl<'a, 'd> Reader<'a, 'd> {
             };
             let (higher, lower) = (transition(higher)?, transition(lower)?);
             self.draft.outrank(higher, lower).map_err(|why| self.draft.source.error(span, why))?;
+        }
+        if self.final_markings.is_empty() {
+            self.final_markings.push(std::mem::take(&mut self.labelled_final_marking));
         }
         for marking in std::mem::take(&mut self.final_markings) {
             let mut marked = Vec::new();

@@ -57,6 +57,11 @@ impl<'a> Reader<'a, '_> {
                     let text = self.word(label)?;
                     capacity = Some(self.tokens(label, &text, 0)?).filter(|&limit| limit > 0);
                 }
+                "finalMarking" => {
+                    let text = self.label()?;
+                    let entry = (self.symbol(id.clone()), self.tokens(label, &text, 0)?, label.span());
+                    self.labelled_final_marking.push(entry);
+                }
                 "type" => self.plain_type(label, "channel")?,
                 "toolspecific" if label.has("tool", "netfold")? => {
                     for part in &self.xml.tree(label)?.children {
