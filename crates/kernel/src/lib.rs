@@ -18,7 +18,7 @@ pub use batch::Batch;
 pub use explorer::Explorer;
 pub use interpreted::Interpreted;
 pub use memory::prefetch;
-pub use pt::net_system;
+pub use pt::{exclusive_sets, net_system};
 pub use space::{Space, StateId};
 pub use system::{Incident, IncidentKind, Outgrown, Reading, Stepper, Successors, System, Widened};
 pub use typed::{Compile, TypedOptions, typed_system};

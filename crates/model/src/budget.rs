@@ -57,6 +57,7 @@ pub struct Budget {
     cancelled: Vec<Arc<AtomicBool>>,
     deadline: Option<Instant>,
     memory: Option<u64>,
+    memory_percent: u64,
     threads: Option<usize>,
 }
 
@@ -84,6 +85,7 @@ impl Default for Budget {
             cancelled: vec![Arc::default()],
             deadline: None,
             memory: None,
+            memory_percent: 100,
             threads: None,
         }
     }
@@ -99,6 +101,11 @@ impl Budget {
     /// Keeps the process's resident memory under this many bytes.
     pub fn with_memory(self, bytes: u64) -> Self {
         Self { memory: Some(bytes), ..self }
+    }
+
+    /// Ends the work at this many hundredths of the memory limit, so that work beside it can go on.
+    pub fn with_memory_share(self, percent: u64) -> Self {
+        Self { memory_percent: self.memory_percent * percent / 100, ..self }
     }
 
     /// Uses this many threads.
@@ -179,7 +186,7 @@ impl Budget {
     pub fn memory_limit(&self) -> u64 {
         let machine =
             *self.shared.machine_memory.get_or_init(|| (self.resident() + free_memory()) / 100 * 85);
-        self.memory.map_or(machine, |asked| asked.min(machine / 85 * 95))
+        self.memory.map_or(machine, |asked| asked.min(machine / 85 * 95)) / 100 * self.memory_percent
     }
 
     /// Tells whoever watches how far the work is.

@@ -25,6 +25,7 @@ pub mod maria;
 mod mcc;
 mod model;
 mod properties;
+mod race;
 mod states;
 mod story;
 mod timed;

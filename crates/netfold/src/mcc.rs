@@ -89,7 +89,12 @@ fn count(
 ) -> Result<(), Error> {
     let space = states(
         model,
-        &StatesOptions { engine: options.engine, token_maxima: true, ..StatesOptions::default() },
+        &StatesOptions {
+            engine: options.engine,
+            token_maxima: true,
+            skips_dead_states: true,
+            ..StatesOptions::default()
+        },
         budget,
     )?;
     if let Some(limit) = space.limit {

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 use std::sync::OnceLock;
+use std::time::Duration;
 
 use netfold_explicit::reach::Coverage;
 use netfold_model::{Budget, Ending, Global, Limit, Query, Trace};
@@ -9,11 +10,16 @@ use netfold_model::{Budget, Ending, Global, Limit, Query, Trace};
 use crate::check::explicit::{Extras, survey};
 use crate::graph_file::GraphFile;
 use crate::model::Kind;
+use crate::race::{Contender, beside_pump_search, race};
 use crate::timed::{Flat, count_classes};
 use crate::{Engine, Error, Expanded, Finding, Model, findings};
 
-/// A number of states or edges.
-pub type Count = u64;
+/// A number of states or edges, of any size.
+pub type Count = netfold_symbolic::UBig;
+
+/// How long the explicit search of `auto` runs alone. Expanding a `.pn` model can itself take a whole search.
+const HEAD_START: Duration = Duration::from_millis(40);
+const PN_HEAD_START: Duration = Duration::from_secs(3);
 
 /// How [`states`] works.
 #[derive(Clone, Debug, Default)]
@@ -22,6 +28,8 @@ pub struct StatesOptions {
     pub engine: Engine,
     /// Whether to find the most tokens on a place and in a marking, too.
     pub token_maxima: bool,
+    /// Whether the count of dead states may be left out, where it costs extra.
+    pub skips_dead_states: bool,
     /// A file for the graph, in the format that its extension names. Only a complete graph is written.
     pub output: Option<PathBuf>,
     /// Of a model with subnets, counts only the outermost net's steps and synchronisations, as MARIA does.
@@ -29,7 +37,7 @@ pub struct StatesOptions {
 }
 
 /// The size of a state space, as far as it was explored.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct StateSpace {
     /// The engine that counted.
     pub engine: &'static str,
@@ -39,7 +47,7 @@ pub struct StateSpace {
     pub markings: Option<u64>,
     /// The pairs of a marking and a step that fires in it.
     pub edges: Count,
-    /// The markings in which nothing is enabled.
+    /// The markings in which nothing is enabled; not counted if [`StatesOptions::skips_dead_states`].
     pub dead_states: Count,
     /// If they were asked for: the most tokens of one value on one place, and the most in one marking.
     pub token_maxima: Option<(u128, u128)>,
@@ -60,20 +68,76 @@ impl StateSpace {
 
 /// Counts the reachable markings and their edges, or proves that there are infinitely many.
 pub fn states(model: &Model, options: &StatesOptions, budget: &Budget) -> Result<StateSpace, Error> {
-    if options.engine == Engine::Unfolding {
-        return Err(Error::usage(
-            "the unfolding engine does not count states; `unfold` gives the size of a prefix",
-        ));
-    }
     if options.output.is_none()
         && let Some(expanded) = Expanded::if_faster(model, options.engine, budget)
     {
         let space = states(expanded.model(), options, budget)?;
         return Ok(StateSpace { pump: space.pump.map(|run| expanded.trace(run)), ..space });
     }
-    let by_classes = model.time_restricts_runs()
-        && !options.modular
-        && matches!(options.engine, Engine::Auto | Engine::Explicit);
+    let needs_each_state = options.output.is_some() || options.modular;
+    match options.engine {
+        Engine::Unfolding => Err(Error::usage(
+            "the unfolding engine does not count states; `unfold` gives the size of a prefix",
+        )),
+        Engine::Symbolic if needs_each_state => {
+            Err(Error::usage("the symbolic engine neither writes a graph nor counts by modules"))
+        }
+        Engine::Symbolic => {
+            model.require_untimed()?;
+            let counted = beside_pump_search(model, budget, |budget| by_diagram(model, options, budget));
+            counted.unwrap_or_else(|pump| {
+                Ok(StateSpace { engine: "explicit", pump: Some(pump), ..StateSpace::default() })
+            })
+        }
+        Engine::Auto if !needs_each_state && !model.time_restricts_runs() => {
+            by_the_faster(model, options, budget)
+        }
+        Engine::Auto | Engine::Explicit => by_search(model, options, budget),
+    }
+}
+
+fn by_the_faster(model: &Model, options: &StatesOptions, budget: &Budget) -> Result<StateSpace, Error> {
+    let is_final =
+        |counted: &Result<StateSpace, Error>| counted.as_ref().is_ok_and(|space| space.limit.is_none());
+    let (searched, drawn) = race(
+        budget,
+        Contender { run: |budget: &Budget| by_search(model, options, budget), wins: is_final },
+        if model.is_pn() { PN_HEAD_START } else { HEAD_START },
+        Contender { run: |budget: &Budget| by_diagram(model, options, budget), wins: is_final },
+    );
+    match (searched, drawn) {
+        (searched, Some(drawn)) if is_final(&drawn) && !is_final(&searched) => drawn,
+        // The search may fit in the memory that the diagram has given back.
+        (Ok(StateSpace { limit: Some(Limit::Memory), .. }), Some(_)) if budget.check().is_ok() => {
+            by_search(model, options, budget)
+        }
+        (searched, _) => searched,
+    }
+}
+
+fn by_diagram(model: &Model, options: &StatesOptions, budget: &Budget) -> Result<StateSpace, Error> {
+    let census =
+        netfold_symbolic::count(Expanded::proved(model, budget)?.net(), !options.skips_dead_states, budget)?;
+    let has_dead_states = census.dead_states.as_ref().is_some_and(|dead| !dead.is_zero());
+    if has_dead_states && matches!(&model.kind, Kind::Typed(net) if !net.deadlocks.is_empty()) {
+        let reason =
+            "the model has dead states, and only the explicit engine applies its `deadlock` formulas to them";
+        return Err(Limit::Other(reason.to_owned()).into());
+    }
+    Ok(StateSpace {
+        engine: "symbolic",
+        states: census.states,
+        edges: census.edges,
+        dead_states: census.dead_states.unwrap_or_default(),
+        token_maxima: options
+            .token_maxima
+            .then_some((census.most_on_a_place.into(), census.most_in_a_marking)),
+        ..StateSpace::default()
+    })
+}
+
+fn by_search(model: &Model, options: &StatesOptions, budget: &Budget) -> Result<StateSpace, Error> {
+    let by_classes = model.time_restricts_runs() && !options.modular;
     let timed =
         if by_classes { Some(Flat::new(model, budget)?) } else { model.require_untimed().map(|()| None)? };
     let file = options.output.as_deref().map(GraphFile::create).transpose()?;
@@ -95,9 +159,9 @@ pub fn states(model: &Model, options: &StatesOptions, budget: &Budget) -> Result
     let mut space = StateSpace {
         engine: if by_classes { "classes" } else { "explicit" },
         markings: None,
-        states: survey.search.space().count(),
-        edges: tally.edges,
-        dead_states: tally.dead_states,
+        states: survey.search.space().count().into(),
+        edges: tally.edges.into(),
+        dead_states: tally.dead_states.into(),
         token_maxima: options.token_maxima.then_some((tally.most_on_a_place.into(), tally.most_in_a_marking)),
         pump: bounded
             .into_inner()

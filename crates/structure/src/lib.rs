@@ -1,7 +1,9 @@
 //! What a net's structure proves without a search of its markings. Every result is exact.
 
+mod agglomeration;
 pub mod algebra;
 mod classes;
+mod components;
 mod effort;
 pub mod expansion;
 mod flows;
@@ -15,7 +17,9 @@ mod siphons;
 pub mod state_equation;
 mod topology;
 
+pub use agglomeration::Agglomeration;
 pub use classes::{Class, NotWorkflow, Workflow};
+pub use components::Components;
 pub use effort::Effort;
 pub use flows::{Implied, implied_places};
 pub use free_choice::FreeChoice;

@@ -1,12 +1,11 @@
 //! Explicit graphs whose edges are labelled with transitions, and their strongly connected components.
 
-mod components;
 mod filling;
 
 use std::ops::Range;
 
-pub use components::Components;
 use netfold_model::{Budget, Limit, TransitionId};
+pub use netfold_structure::Components;
 
 /// The nodes that a pass over a graph visits between two looks at the budget.
 pub const NODES_PER_POLL: u32 = 1 << 14;
@@ -143,5 +142,41 @@ impl Graph {
     /// The strongly connected components.
     pub fn components(&self, budget: &Budget) -> Result<Components, Limit> {
         Components::new(self.node_count(), |node| self.targets(node).iter().copied(), budget)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use netfold_model::{Budget, TransitionId};
+    use netfold_tester::for_all;
+    use netfold_tester::proptest::collection::vec;
+
+    use crate::graph::Graph;
+
+    #[test]
+    fn nodes_share_a_component_when_each_reaches_the_other() {
+        for_all(500, vec(vec(0..9u32, 0..3), 9), |rows| {
+            let (mut graph, budget) = (Graph::default(), Budget::default());
+            for row in rows {
+                row.into_iter().for_each(|target| graph.push_edge(TransitionId(0), target));
+                graph.close_node();
+            }
+            let (components, reversed) =
+                (graph.components(&budget).unwrap(), graph.reversed(&budget).unwrap());
+            let bottoms = components.bottoms(|node| graph.targets(node).iter().copied());
+            let reaches = |graph: &Graph, from, to| {
+                graph.shortest_path(from, |_, _, _| true, |node| node == to, &budget).unwrap().is_some()
+            };
+            for a in graph.nodes() {
+                assert!(components.members(components.of(a)).contains(&a));
+                let always_returns = graph.nodes().all(|b| !reaches(&graph, a, b) || reaches(&graph, b, a));
+                assert_eq!(bottoms.contains(&components.of(a)), always_returns);
+                for b in graph.nodes() {
+                    let (there, back) = (reaches(&graph, a, b), reaches(&reversed, a, b));
+                    assert_eq!(components.of(a) == components.of(b), there && back);
+                    assert!(!there || components.of(a) >= components.of(b));
+                }
+            }
+        });
     }
 }

@@ -13,9 +13,9 @@ use super::rules::{Lists, Rules};
 /// How often one attempt may go back on a choice.
 const BACKTRACKS: usize = 24;
 
-/// Disjoint sets, each a part of a proved one.
-pub fn find(rules: &Rules, probe: &Probe) -> Vec<Vec<PlaceId>> {
-    let mut search = Search::new(rules, probe);
+/// Disjoint sets, each a part of a proved one of at most `largest` places.
+pub fn find(rules: &Rules, probe: &Probe, largest: usize) -> Vec<Vec<PlaceId>> {
+    let mut search = Search::new(rules, probe, largest);
     let mut seeds: Vec<_> = rules.places().filter(|place| search.is_eligible[place.index()]).collect();
     // Control positions are marked more rarely than the values of variables, and make the largest sets. A place
     // that was never seen marked gives the probe nothing to go by, so those come last.
@@ -51,6 +51,7 @@ struct Search<'a> {
     is_eligible: Vec<bool>,
     is_covered: Vec<bool>,
     effort: i64,
+    largest: usize,
     members: Vec<PlaceId>,
     is_member: Vec<bool>,
     /// The samples in which a member is marked. Sample 0 is the initial marking, so keeping the members'
@@ -71,7 +72,7 @@ struct Choice {
 }
 
 impl<'a> Search<'a> {
-    fn new(rules: &'a Rules, probe: &'a Probe) -> Self {
+    fn new(rules: &'a Rules, probe: &'a Probe, largest: usize) -> Self {
         let (places, transitions) = (rules.initial.len(), rules.transitions().len());
         let mut is_eligible: Vec<_> = probe.demand.most.iter().map(|&most| most <= 1).collect();
         let mut effects = vec![Vec::new(); places];
@@ -90,6 +91,7 @@ impl<'a> Search<'a> {
             is_eligible,
             is_covered: vec![false; places],
             effort: 1_000_000 + 16 * rules.all_touches().len() as i64,
+            largest,
             members: Vec::new(),
             is_member: vec![false; places],
             marked_in: Signature::default(),
@@ -108,8 +110,12 @@ impl<'a> Search<'a> {
         while let Some(choice) = choices.last_mut().filter(|_| backtracks <= BACKTRACKS && self.effort > 0) {
             self.shrink_to(choice.members);
             self.suspects.truncate(choice.suspects);
-            let Some(place) = choice.untried.pop() else {
+            let Some(place) = choice.untried.pop().filter(|_| self.members.len() < self.largest) else {
                 choices.pop();
+                // A set that grows too large goes back to its first choice, which is the one that matters.
+                if self.members.len() >= self.largest {
+                    choices.truncate(1);
+                }
                 backtracks += 1;
                 continue;
             };

@@ -34,6 +34,12 @@ pub fn net_system(net: &Net, budget: &Budget) -> Result<Arc<dyn System>, Limit> 
     Ok(NetSystem::new(Arc::new(rules), plan.first_packing(&probe), Arc::new(plan), budget.clone()))
 }
 
+/// Disjoint sets of at most `largest` places, each of which is proved never to hold more than one token.
+pub fn exclusive_sets(net: &Net, largest: usize) -> Vec<Vec<netfold_model::PlaceId>> {
+    let rules = Rules::new(net);
+    exclusive::find(&rules, &probe::walk(&rules), largest)
+}
+
 struct NetSystem {
     rules: Arc<Rules>,
     plan: Arc<Plan>,

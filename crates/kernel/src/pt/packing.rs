@@ -69,7 +69,7 @@ impl Plan {
             let gain = &mut largest_gains[touch.place.index()];
             *gain = touch.change.max(*gain as i64) as Tokens;
         }
-        let sets = exclusive::find(rules, probe);
+        let sets = exclusive::find(rules, probe, usize::MAX);
         let mut plan = Self { contents: contents(&sets, &[], rules), implied: Vec::new(), largest_gains };
         // A place that was seen with several tokens may well get as many as any other.
         let widest = bits_for(probe.demand.most.iter().copied().max().unwrap_or(0));

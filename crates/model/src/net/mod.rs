@@ -124,6 +124,8 @@ pub struct Net {
     pub final_markings: Vec<Vec<(PlaceId, Tokens)>>,
     /// Time constraints of the file that can forbid runs and that [`Timing`] cannot express, in words.
     pub unfollowed_time: Option<String>,
+    /// The places of each sequential unit that the file declares, depth first. A hint that nothing rests on.
+    pub units: Vec<Vec<PlaceId>>,
     /// Where the file draws the nodes.
     pub layout: Layout,
 }

@@ -4,6 +4,7 @@ mod evidence;
 pub(crate) mod explicit;
 mod on_net;
 mod soundness;
+mod symbolic;
 mod temporal;
 mod unfolding;
 
@@ -27,6 +28,8 @@ pub enum Engine {
     Explicit,
     /// A prefix of the unfolding is built, and a SAT solver searches it.
     Unfolding,
+    /// All reachable markings are held in one decision diagram.
+    Symbolic,
 }
 
 /// How [`check`] works.
@@ -101,6 +104,7 @@ pub fn check_streaming(
     model.require_untimed()?;
     temporal::refuse_fair_ctl(properties, &options.fairness)?;
     match options.engine {
+        Engine::Symbolic => symbolic::answer(&job),
         Engine::Unfolding => unfolding::answer(&job),
         Engine::Auto | Engine::Explicit => {
             job.on_faster_net(|job| {

@@ -6,6 +6,7 @@
 mod arcs;
 mod labels;
 mod nodes;
+mod units;
 
 use std::borrow::Cow;
 use std::ops::Range;
@@ -172,6 +173,7 @@ impl<'a, 'd> Reader<'a, 'd> {
                         self.draft.unfollowed_time(|| note.text.to_string());
                     }
                 }
+                "toolspecific" if tag.has("tool", "nupn")? => self.units(tag)?,
                 "token" | "tokenclass" | "stategroup" | "variables" => self.xml.skip()?,
                 _ => self.decoration(tag)?,
             }

@@ -35,6 +35,7 @@ enum EngineName {
     Auto,
     Explicit,
     Unfolding,
+    Symbolic,
 }
 
 fn parse_seconds(text: &str) -> Result<Duration, &'static str> {
@@ -73,6 +74,7 @@ impl Context {
         let engine = match shared.engine {
             EngineName::Auto => Engine::Auto,
             EngineName::Explicit => Engine::Explicit,
+            EngineName::Symbolic => Engine::Symbolic,
             EngineName::Unfolding => Engine::Unfolding,
         };
         Self { json: shared.json, engine, seed: shared.seed, budget }

@@ -6,7 +6,7 @@
 
 use netfold_model::{Budget, Limit};
 
-use super::NODES_PER_POLL;
+const NODES_PER_POLL: u32 = 1 << 14;
 
 /// The components of a graph, numbered so that no edge leads to a higher number.
 #[derive(Clone, Debug)]
@@ -98,41 +98,5 @@ impl Components {
                 .all(|&node| targets(node).all(|target| self.of(target) == component))
         };
         (0..self.count()).filter(|component| *component == 0 || is_closed(component)).collect()
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use netfold_model::{Budget, TransitionId};
-    use netfold_tester::for_all;
-    use netfold_tester::proptest::collection::vec;
-
-    use crate::graph::Graph;
-
-    #[test]
-    fn nodes_share_a_component_when_each_reaches_the_other() {
-        for_all(500, vec(vec(0..9u32, 0..3), 9), |rows| {
-            let (mut graph, budget) = (Graph::default(), Budget::default());
-            for row in rows {
-                row.into_iter().for_each(|target| graph.push_edge(TransitionId(0), target));
-                graph.close_node();
-            }
-            let (components, reversed) =
-                (graph.components(&budget).unwrap(), graph.reversed(&budget).unwrap());
-            let bottoms = components.bottoms(|node| graph.targets(node).iter().copied());
-            let reaches = |graph: &Graph, from, to| {
-                graph.shortest_path(from, |_, _, _| true, |node| node == to, &budget).unwrap().is_some()
-            };
-            for a in graph.nodes() {
-                assert!(components.members(components.of(a)).contains(&a));
-                let always_returns = graph.nodes().all(|b| !reaches(&graph, a, b) || reaches(&graph, b, a));
-                assert_eq!(bottoms.contains(&components.of(a)), always_returns);
-                for b in graph.nodes() {
-                    let (there, back) = (reaches(&graph, a, b), reaches(&reversed, a, b));
-                    assert_eq!(components.of(a) == components.of(b), there && back);
-                    assert!(!there || components.of(a) >= components.of(b));
-                }
-            }
-        });
     }
 }

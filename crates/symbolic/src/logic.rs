@@ -1,0 +1,159 @@
+//! The reachable markings that satisfy a formula of CTL. A path ends at a dead marking.
+
+use foldhash::HashMap;
+use netfold_model::{Atom, Formula, Linear, TransitionId};
+
+use crate::Result;
+use crate::encoding::Encoding;
+use crate::forest::{EMPTY, Forest, Node, Value};
+use crate::reachable::Reachable;
+
+/// What each value of each level adds to a sum.
+pub struct Weights<'a> {
+    pub encoding: &'a Encoding,
+    pub sum: &'a Linear,
+}
+
+impl Weights<'_> {
+    pub fn of(&self, level: usize, value: Value) -> i128 {
+        let Some((place, tokens)) = self.encoding.meaning(level, value) else { return 0 };
+        let terms = self.sum.terms();
+        terms
+            .binary_search_by_key(&place, |term| term.0)
+            .map_or(0, |at| i128::from(terms[at].1) * i128::from(tokens))
+    }
+
+    /// The least and the greatest value of the sum in each node of a set that is not empty.
+    pub fn ranges(&self, forest: &mut Forest, set: Node) -> Result<HashMap<Node, (i128, i128)>> {
+        forest.fold(set, (0, 0), |level, arcs| {
+            arcs.fold((i128::MAX, i128::MIN), |(least, most), (value, below)| {
+                let own = self.of(level, value);
+                (least.min(below.0 + own), most.max(below.1 + own))
+            })
+        })
+    }
+}
+
+struct Threshold<'a> {
+    forest: &'a mut Forest,
+    weights: Weights<'a>,
+    ranges: HashMap<Node, (i128, i128)>,
+    known: HashMap<(Node, i128), Node>,
+}
+
+impl Threshold<'_> {
+    fn at_most(&mut self, level: usize, set: Node, limit: i128) -> Result<Node> {
+        let (least, most) = self.ranges[&set];
+        if most <= limit || least > limit {
+            return Ok(if most <= limit { set } else { EMPTY });
+        }
+        if let Some(&known) = self.known.get(&(set, limit)) {
+            return Ok(known);
+        }
+        let base = self.forest.stack.len();
+        for position in self.forest.positions(set) {
+            self.forest.spend(1)?;
+            let (value, child) = self.forest.branch(set, position);
+            let kept = self.at_most(level - 1, child, limit - self.weights.of(level, value))?;
+            self.forest.push(value, kept);
+        }
+        let kept = self.forest.close(base)?;
+        self.known.insert((set, limit), kept);
+        Ok(kept)
+    }
+}
+
+impl Reachable<'_> {
+    /// The markings of `within` that satisfy a formula.
+    pub fn satisfying(&mut self, within: Node, formula: &Formula) -> Result<Node> {
+        match formula {
+            _ if within == EMPTY => Ok(EMPTY),
+            Formula::Const(value) => Ok(if *value { within } else { EMPTY }),
+            Formula::Atom(atom) => self.holding(within, atom),
+            Formula::Not(inner) => {
+                let holding = self.satisfying(within, inner)?;
+                self.forest.difference(within, holding)
+            }
+            Formula::And(parts) => parts.iter().try_fold(within, |left, part| self.satisfying(left, part)),
+            Formula::Or(parts) => parts.iter().try_fold(EMPTY, |found, part| {
+                let more = self.satisfying(within, part)?;
+                self.forest.union(found, more)
+            }),
+            Formula::Exists(path) => {
+                let found = self.on_some_path(path)?;
+                self.forest.intersection(within, found)
+            }
+            Formula::All(path) => {
+                let failing = self.failing_on_some_path(path)?;
+                self.forest.difference(within, failing)
+            }
+            _ => unreachable!("in CTL a temporal operator follows a quantifier"),
+        }
+    }
+
+    fn holding(&mut self, within: Node, atom: &Atom) -> Result<Node> {
+        match atom {
+            Atom::AtMost(sum, limit) => {
+                let weights = Weights { encoding: &self.encoding, sum };
+                let ranges = weights.ranges(&mut self.forest, within)?;
+                let mut threshold =
+                    Threshold { forest: &mut self.forest, weights, ranges, known: HashMap::default() };
+                threshold.at_most(self.encoding.variables.len(), within, *limit)
+            }
+            Atom::Fireable(transitions) => self.fireable(within, transitions),
+            Atom::Deadlock => {
+                let dead = self.dead()?;
+                self.forest.intersection(within, dead)
+            }
+            Atom::Test(_) => unreachable!("a place/transition net has no typed expressions"),
+        }
+    }
+
+    pub fn fireable(&mut self, within: Node, transitions: &[TransitionId]) -> Result<Node> {
+        self.over_classes(within, |this, class, unblocked| {
+            let members = &this.classes[class].transitions;
+            let own: Vec<_> =
+                transitions.iter().copied().filter(|t| members.binary_search(t).is_ok()).collect();
+            let guards = this.guards(&own);
+            this.image(unblocked, guards)
+        })
+    }
+
+    fn on_some_path(&mut self, path: &Formula) -> Result<Node> {
+        let operands: Vec<_> =
+            path.children().map(|part| self.satisfying(self.all, part)).collect::<Result<_>>()?;
+        match path {
+            Formula::Next(_) => self.predecessors(self.all, operands[0]),
+            Formula::Finally(_) => self.reaching(self.all, operands[0]),
+            Formula::Globally(_) => self.staying(operands[0]),
+            _ => self.reaching(operands[0], operands[1]),
+        }
+    }
+
+    fn failing_on_some_path(&mut self, path: &Formula) -> Result<Node> {
+        let failing: Vec<_> =
+            path.children().map(|part| self.satisfying(self.all, &!part.clone())).collect::<Result<_>>()?;
+        match path {
+            Formula::Next(_) => self.predecessors(self.all, failing[0]),
+            Formula::Finally(_) => self.staying(failing[0]),
+            Formula::Globally(_) => self.reaching(self.all, failing[0]),
+            _ => {
+                let neither = self.forest.intersection(failing[0], failing[1])?;
+                let (broken, endless) = (self.reaching(failing[1], neither)?, self.staying(failing[1])?);
+                self.forest.union(broken, endless)
+            }
+        }
+    }
+
+    /// `EG set`.
+    fn staying(&mut self, mut set: Node) -> Result<Node> {
+        let dead = self.holding(set, &Atom::Deadlock)?;
+        loop {
+            let going_on = self.predecessors(set, set)?;
+            let kept = self.forest.union(going_on, dead)?;
+            if std::mem::replace(&mut set, kept) == kept {
+                return Ok(kept);
+            }
+        }
+    }
+}
