@@ -2,6 +2,8 @@
 
 mod file;
 
+use std::ops::Range;
+
 use netfold_model::{Directory, Ending, PlaceId, ReplayError, Semantics, Trace};
 
 pub use file::NamedTrace;
@@ -14,6 +16,8 @@ use crate::model::with_semantics;
 pub struct Story {
     /// The firings.
     pub steps: Vec<StoryStep>,
+    /// The indexes of the firings that an outline leaves out of `steps`.
+    pub omitted: Range<usize>,
     /// How the run goes on.
     pub ending: Ending,
     /// The marked places at the start, each with what it holds.
@@ -65,13 +69,22 @@ impl Model {
     /// Replays a trace by the reference semantics, and tells it. Where time restricts runs, a trace without times
     /// gets the earliest ones.
     pub fn story(&self, trace: &Trace) -> Result<Story, ReplayError> {
-        let mut story = with_semantics!(self, net => tell(net, trace))?;
-        story.steps.iter_mut().zip(self.firing_times(trace)?).for_each(|(step, time)| step.time = Some(time));
+        self.outline(trace, usize::MAX)
+    }
+
+    /// Like [`Self::story`], but of a trace with more than `most` steps it tells only the first and the last.
+    pub fn outline(&self, trace: &Trace, most: usize) -> Result<Story, ReplayError> {
+        let count = trace.steps.len();
+        let omitted = if count > most { most / 2..count - most / 2 } else { 0..0 };
+        let mut story = with_semantics!(self, net => tell(net, trace, omitted.clone()))?;
+        let times =
+            self.firing_times(trace)?.into_iter().enumerate().filter(|(index, _)| !omitted.contains(index));
+        story.steps.iter_mut().zip(times).for_each(|(step, (_, time))| step.time = Some(time));
         Ok(story)
     }
 }
 
-fn tell<M: Semantics>(model: &M, trace: &Trace) -> Result<Story, ReplayError> {
+fn tell<M: Semantics>(model: &M, trace: &Trace, omitted: Range<usize>) -> Result<Story, ReplayError> {
     let directory = Directory::new(model);
     let places = PlaceId::all(model.place_count());
     let initial = model.initial();
@@ -81,7 +94,10 @@ fn tell<M: Semantics>(model: &M, trace: &Trace) -> Result<Story, ReplayError> {
         if trace.ending == Ending::Pump(fired) {
             pump_start = Some(marking.clone());
         }
-        if let Some(index) = fired.checked_sub(1) {
+        if fired == omitted.end && !omitted.is_empty() {
+            held = places.clone().map(|place| model.show_tokens(marking, place)).collect();
+        }
+        if let Some(index) = fired.checked_sub(1).filter(|index| !omitted.contains(index)) {
             let step = &trace.steps[index];
             let change = |place: PlaceId| {
                 let after = model.show_tokens(marking, place);
@@ -111,5 +127,12 @@ fn tell<M: Semantics>(model: &M, trace: &Trace) -> Result<Story, ReplayError> {
         pump_start.as_ref().is_some_and(|start| model.tokens(start, place) < model.tokens(&last, place))
     };
     let growing = places.clone().filter(grows).map(|place| directory.show_place(place).to_owned()).collect();
-    Ok(Story { steps, ending: trace.ending, initial: marked(&initial), last: marked(&last), growing })
+    Ok(Story {
+        steps,
+        omitted,
+        ending: trace.ending,
+        initial: marked(&initial),
+        last: marked(&last),
+        growing,
+    })
 }

@@ -66,3 +66,11 @@ fn a_name_cannot_steer_the_terminal() {
     let run = folder.run(&["check", "n.net", "EF deadlock"]).exits(0).says(r"a\u{7}\u{1b}[2Jb");
     assert!(!run.out.contains(['\u{7}', '\u{1b}']));
 }
+
+#[test]
+fn a_long_trace_is_shown_without_its_middle() {
+    let run = Folder::with(&[("n.net", "pl a (100)\ntr t a -> b")])
+        .run(&["check", "n.net", "EF deadlock"])
+        .exits(0);
+    run.says("30. t  a 71 → 70").says("40 more steps").says("71. t  a 30 → 29").says("100. t  a 1 → 0");
+}

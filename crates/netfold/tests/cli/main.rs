@@ -12,5 +12,6 @@ mod pn;
 mod replay;
 mod simulate;
 mod states;
+mod symbolic;
 mod timed;
 mod unfold;

@@ -11,14 +11,23 @@ const BRIEF_PLACES: usize = 24;
 
 /// The story of a trace that the library has replayed already.
 pub fn told(model: &Model, trace: &Trace) -> Story {
-    model.story(trace).expect("the library replays a trace before it gives it out")
+    outlined(model, trace, usize::MAX)
 }
 
-/// The steps with their changes, at most `most` of them, and then how the run ends.
+fn outlined(model: &Model, trace: &Trace, most: usize) -> Story {
+    model.outline(trace, most).expect("the library replays a trace before it gives it out")
+}
+
+/// The text of such a trace, with at most `most` of its steps.
+pub fn brief(model: &Model, trace: &Trace, indent: &str, most: usize) -> String {
+    text(&outlined(model, trace, most), indent, most)
+}
+
+/// The steps with their changes, at most `most` for each, and then how the run ends.
 pub fn text(story: &Story, indent: &str, most: usize) -> String {
-    let count = story.steps.len();
-    let hidden = if count > most { most / 2..count - most / 2 } else { 0..0 };
-    let shown = || story.steps.iter().enumerate().filter(|(index, _)| !hidden.contains(index));
+    let hidden = &story.omitted;
+    let count = story.steps.len() + hidden.len();
+    let shown = || (0..hidden.start).chain(hidden.end..count).zip(&story.steps);
     let name_width = shown().map(|(_, step)| step.label().chars().count()).max().unwrap_or(0).min(40);
     let number_width = count.to_string().len();
     let time_width = shown().filter_map(|(_, step)| Some(step.time?.to_string().len())).max().unwrap_or(0);

@@ -123,12 +123,7 @@ pub fn result_text(model: &Model, Checked { stated, answer }: &Checked) -> Strin
     for (kind, names) in subjects(model, answer).into_iter().filter(|(_, names)| !names.is_empty()) {
         lines.push(format!("{INDENT}{kind}: {}", listed(names.iter(), 24)));
     }
-    lines.extend(
-        answer
-            .trace
-            .iter()
-            .map(|trace| traces::text(&traces::told(model, trace), INDENT, traces::BRIEF_STEPS)),
-    );
+    lines.extend(answer.trace.iter().map(|trace| traces::brief(model, trace, INDENT, traces::BRIEF_STEPS)));
     lines.join("\n")
 }
 

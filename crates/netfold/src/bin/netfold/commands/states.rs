@@ -63,7 +63,7 @@ fn space_text(model: &Model, space: &StateSpace) -> String {
     };
     match (&space.pump, &space.limit) {
         (Some(pump), _) => {
-            let run = traces::text(&traces::told(model, pump), "  ", traces::BRIEF_STEPS);
+            let run = traces::brief(model, pump, "  ", traces::BRIEF_STEPS);
             format!("{size}\n{STRONG}unbounded{STRONG:#}: there are infinitely many states\n{run}")
         }
         (None, Some(limit)) => {

@@ -131,7 +131,7 @@ fn prefix_text(model: &Model, unfolded: &Unfolded<'_>) -> String {
             format!("{size}\n{UNSURE}incomplete{UNSURE:#}: {}\nso far: {counts}", plain(&limit.to_string()))
         }
         End::Unbounded(pump) => {
-            let run = traces::text(&traces::told(model, pump), "  ", traces::BRIEF_STEPS);
+            let run = traces::brief(model, pump, "  ", traces::BRIEF_STEPS);
             format!("{size}\n{UNSURE}unbounded{UNSURE:#}: {UNBOUNDED}\n{run}")
         }
     }

@@ -170,12 +170,12 @@ impl<'a> Text<'a> {
             let start = if verdict.restarted.is_some() { ", from one token on the source" } else { "" };
             self.section(format_args!("Run for {}{start}", sharing.collect::<Vec<_>>().join(", ")));
             for (nth, trace) in verdict.finding.traces.iter().enumerate() {
-                let story = traces::told(verdict.restarted.as_ref().unwrap_or(self.names.model), trace);
+                let model = verdict.restarted.as_ref().unwrap_or(self.names.model);
                 let most = self.most.max(traces::BRIEF_STEPS);
                 self.line(format_args!(
                     "{}{}",
                     if nth > 0 { "  and the other:\n" } else { "" },
-                    traces::text(&story, "  ", most)
+                    traces::brief(model, trace, "  ", most)
                 ));
             }
         }
