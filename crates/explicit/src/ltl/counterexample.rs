@@ -1,9 +1,11 @@
 //! From an accepting component to a short run of the model.
 //!
 //! The stem is a shortest path in the known product. The loop goes each time to the nearest edge that it still
-//! needs. Then the automaton is forgotten, and detours are cut as long as the reference accepts what remains.
+//! needs. Then the automaton is forgotten: the loop is entered by the shortest way, and detours are cut, as far as the
+//! reference accepts what remains.
 
-use netfold_kernel::StateId;
+use foldhash::HashSet;
+use netfold_kernel::{Space, StateId};
 use netfold_model::{Ending, Limit, Step, Strength, Trace};
 
 use super::cycles::CycleSearch;
@@ -24,6 +26,8 @@ pub(super) struct Run {
     /// `None` if it ends, or is a mere prefix.
     loop_start: Option<usize>,
     last: StateId,
+    /// The same loop behind the model's shortest run into it, which may not refute the formula.
+    shortcut: Option<Box<Run>>,
 }
 
 impl CycleSearch<'_> {
@@ -65,7 +69,29 @@ impl CycleSearch<'_> {
         }
         let mut run = self.project(&path, entry)?;
         run.loop_start = (run.steps.len() > stem_length).then_some(stem_length);
+        run.shortcut = self.shortcut(&run)?.map(Box::new);
         Ok(run)
+    }
+
+    fn shortcut(&mut self, run: &Run) -> Result<Option<Run>, Limit> {
+        let Some(start) = run.loop_start else { return Ok(None) };
+        let mut cycle = run.steps[start..].to_vec();
+        let on_cycle: HashSet<_> = cycle.iter().map(|step| step.0).collect();
+        let (edges, last) = match on_cycle.contains(&Space::INITIAL) {
+            true => (Vec::new(), Space::INITIAL),
+            false => self
+                .view
+                .shortest_path(Space::INITIAL, |_| true, |state| on_cycle.contains(&state))
+                .expect("the stem is known"),
+        };
+        let entry = cycle.iter().position(|step| step.0 == last).expect("the path ends on the cycle");
+        cycle.rotate_left(entry);
+        let steps = self.located_steps(&edges)?.into_iter().chain(cycle).collect();
+        Ok(Some(Run { steps, loop_start: Some(edges.len()), last, shortcut: None }))
+    }
+
+    fn located_steps(&mut self, edges: &[(StateId, u32)]) -> Result<Vec<(StateId, Step)>, Limit> {
+        Ok(edges.iter().map(|edge| edge.0).zip(self.view.steps(edges)?).collect())
     }
 
     /// A shortest run to a node.
@@ -108,8 +134,7 @@ impl CycleSearch<'_> {
     fn project(&mut self, path: &Path, last: Node) -> Result<Run, Limit> {
         let edges: Vec<_> =
             path.iter().filter(|edge| edge.1 != SILENT).map(|edge| (edge.0.state, edge.1)).collect();
-        let steps = edges.iter().map(|edge| edge.0).zip(self.view.steps(&edges)?).collect();
-        Ok(Run { steps, loop_start: None, last: last.state })
+        Ok(Run { steps: self.located_steps(&edges)?, loop_start: None, last: last.state, shortcut: None })
     }
 }
 
@@ -122,7 +147,12 @@ impl Run {
     /// Cuts what it can between two visits to a state, keeping a run that `refutes` the formula.
     pub fn shorten(mut self, refutes: impl Fn(&Trace) -> bool) -> Self {
         let mut allowance = REPLAYED_STEPS;
+        let shortcut = self.shortcut.take();
         self.roll_back_loop();
+        if let Some(run) = shortcut.filter(|run| run.steps.len() < self.steps.len() && refutes(&run.trace()))
+        {
+            self = *run;
+        }
         'shorter: while self.steps.len() < allowance {
             let states: Vec<_> = self.steps.iter().map(|step| step.0).chain([self.last]).collect();
             for (from, state) in states.iter().enumerate() {
@@ -149,6 +179,7 @@ impl Run {
             steps: self.steps[..to].to_vec(),
             loop_start: Some(from),
             last: self.steps[from].0,
+            shortcut: None,
         });
         let loop_start = match self.loop_start {
             None => Some(None),
@@ -159,6 +190,7 @@ impl Run {
             steps: [&self.steps[..from], &self.steps[to..]].concat(),
             loop_start,
             last: self.last,
+            shortcut: None,
         });
         looping.into_iter().chain(without)
     }

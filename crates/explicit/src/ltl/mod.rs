@@ -14,7 +14,7 @@ mod search;
 
 use std::sync::Arc;
 
-pub use automaton::{Automaton, Cube, Edge, MAX_PROPOSITIONS};
+pub use automaton::{Automaton, MAX_PROPOSITIONS};
 use fairness::Fairness;
 pub use guide::Order;
 use netfold_kernel::{Space, System};
@@ -133,7 +133,7 @@ impl<M: Semantics> Checker<'_, M> {
         refutes: &dyn Fn(&Trace) -> Result<(), String>,
         budget: &Budget,
     ) -> Answer {
-        if automaton.edges(0).is_empty() {
+        if automaton.is_empty() {
             return Answer::new(ENGINE, Outcome::Verdict(true))
                 .because("the formula holds on any run of any model");
         }

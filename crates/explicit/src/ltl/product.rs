@@ -148,10 +148,8 @@ impl<'a> Monitor<'a> {
         if let Some(switches) = self.switches {
             return self.moves_by_events(node, row, switches, moves);
         }
-        let letter = row.letter();
-        for edge in self.automaton.edges(node.mode).iter().filter(|edge| edge.guard.admits(letter)) {
-            let to =
-                |nth, state| Move { target: Node { state, mode: edge.target }, nth, promises: edge.promises };
+        for (mode, promises) in self.automaton.moves(node.mode, row.letter()) {
+            let to = |nth, state| Move { target: Node { state, mode }, nth, promises };
             moves.extend(row.targets().enumerate().map(|(nth, state)| to(nth as u32, state)));
             if row.edge_count() == 0 {
                 moves.push(to(SILENT, node.state));
@@ -166,10 +164,10 @@ impl<'a> Monitor<'a> {
             events.chain((row.edge_count() == 0).then_some((SILENT, (node.state, (0, 0)))))
         {
             let letter = before.1 & !off | on;
-            for edge in self.automaton.edges(before.0).iter().filter(|edge| edge.guard.admits(letter)) {
-                let after = (edge.target, letter & switches.lasting);
+            for (target, promises) in self.automaton.moves(before.0, letter) {
+                let after = (target, letter & switches.lasting);
                 let mode = if after == before { node.mode } else { self.mode_of(after) };
-                moves.push(Move { target: Node { state, mode }, nth, promises: edge.promises });
+                moves.push(Move { target: Node { state, mode }, nth, promises });
             }
         }
     }

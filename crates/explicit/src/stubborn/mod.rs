@@ -94,7 +94,9 @@ impl<'a> Selector<'a> {
                 self.closure.work = 8 + reading.marked.len();
                 let at = Situation { tokens: reading.tokens, fireable: &out.transitions[edges.clone()] };
                 let dropped = self.choose(at).map_or(0, |kept| edges.len() - kept);
-                let earned = DROPPED_EDGE_EARNINGS * edge_cost * dropped * dropped / edges.len();
+                // Dropping a small share of the edges seldom saves a state: other runs lead to the same ones.
+                let share = dropped as f32 / edges.len() as f32;
+                let earned = (DROPPED_EDGE_EARNINGS * edge_cost * dropped) as f32 * share.powi(3);
                 self.account += earned as i64 - self.closure.work as i64;
                 self.is_resting = self.account < 0;
                 dropped > 0

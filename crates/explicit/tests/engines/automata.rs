@@ -12,8 +12,9 @@ fn accepts(automaton: &Automaton, word: &[u64], back_to: usize) -> bool {
     let edges = |node: u32| {
         let at = node % length;
         let next = if at + 1 < length { at + 1 } else { back_to as u32 };
-        let edges = automaton.edges(node / length).iter().filter(move |e| e.guard.admits(word[at as usize]));
-        edges.map(move |edge| (edge.target * length + next, edge.promises))
+        automaton
+            .moves(node / length, word[at as usize])
+            .map(move |(target, promises)| (target * length + next, promises))
     };
     let nodes = automaton.state_count() * word.len();
     let components = Components::new(nodes, |node| edges(node).map(|e| e.0), &Budget::default()).unwrap();
@@ -60,7 +61,7 @@ fn common_formulas_have_the_fewest_states() {
     for (formula, states) in [
         (!response(0, 1), 2),
         (response(0, 1), 2),
-        (recurring(8), 1),
+        (recurring(40), 1),
         (f(g(f(g(p(0))))), 2),
         (Formula::And(vec![f(g(p(0))), f(g(p(1)))]), 2),
         (Formula::And(vec![recurring(3), !response(4, 5)]), 2),

@@ -15,17 +15,17 @@ pub const MAX_PROPOSITIONS: usize = 64;
 
 /// A conjunction of propositions and negated propositions, as bit masks.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Cube {
+struct Cube {
     /// These must be true.
-    pub required: u64,
+    required: u64,
     /// These must be false.
-    pub forbidden: u64,
+    forbidden: u64,
 }
 
 impl Cube {
     /// Whether it holds where exactly the propositions of `letter` are true.
     #[inline]
-    pub fn admits(self, letter: u64) -> bool {
+    fn admits(self, letter: u64) -> bool {
         self.required & !letter == 0 && self.forbidden & letter == 0
     }
 
@@ -47,22 +47,29 @@ impl Cube {
 
 /// A move of an automaton.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Edge {
+struct Edge {
     /// The next state.
-    pub target: u32,
-    /// The eventualities that are put off. A cycle accepts if no bit is set on all its edges. An edge that lies on
-    /// no accepting cycle has every bit set.
-    pub promises: u64,
+    target: u32,
+    /// As in [`Automaton::moves`], but with every recurrence put off.
+    promises: u64,
     /// The letters that it reads.
-    pub guard: Cube,
+    guard: Cube,
 }
 
-/// An automaton over endless words. State 0 is initial, and from every other state some word is accepted.
+/// A promise that any edge keeps which reads a fitting letter.
+#[derive(Clone, Copy, Debug)]
+struct Recurrence {
+    promise: u64,
+    kept_by: Cube,
+}
+
+/// An automaton over endless words. State 0 is initial.
 #[derive(Clone, Debug)]
 pub struct Automaton {
     edges: Vec<Vec<Edge>>,
     /// For each state, the fewest edges to one on an accepting cycle.
     distances: Vec<u32>,
+    recurrences: Vec<Recurrence>,
 }
 
 impl Automaton {
@@ -73,8 +80,9 @@ impl Automaton {
     pub fn new(formula: &Formula<u32>, budget: &Budget) -> Result<Self, Limit> {
         let mut terms = terms::Terms::default();
         let root = terms.import(formula, true);
-        let edges = reduce::reduce(tableau::unfold(&terms, root, budget)?, budget)?;
-        Ok(Self { distances: reduce::distances(&edges), edges })
+        let (edges, recurrences) = tableau::unfold(&terms, root, budget)?;
+        let edges = reduce::reduce(edges, recurrences.iter().map(|each| each.promise).sum(), budget)?;
+        Ok(Self { distances: reduce::distances(&edges), edges, recurrences })
     }
 
     /// The number of states.
@@ -82,9 +90,23 @@ impl Automaton {
         self.edges.len()
     }
 
-    /// The edges out of a state, ordered by target.
-    pub fn edges(&self, state: u32) -> &[Edge] {
-        &self.edges[state as usize]
+    /// Whether it plainly accepts no word.
+    pub fn is_empty(&self) -> bool {
+        self.edges[0].is_empty()
+    }
+
+    /// The ways to read a letter in a state: each the next state, and the eventualities that are put off. A cycle
+    /// accepts if no bit is set all along it. A move that lies on no accepting cycle has every bit set.
+    #[inline]
+    pub fn moves(&self, state: u32, letter: u64) -> impl Iterator<Item = (u32, u64)> {
+        let kept = self
+            .recurrences
+            .iter()
+            .fold(0, |kept, each| kept | (each.promise * u64::from(each.kept_by.admits(letter))));
+        let edges = self.edges[state as usize].iter().filter(move |edge| edge.guard.admits(letter));
+        edges.map(move |edge| {
+            (edge.target, edge.promises & if edge.promises == u64::MAX { !0 } else { !kept })
+        })
     }
 
     /// The fewest edges from a state to one on an accepting cycle.
@@ -94,7 +116,7 @@ impl Automaton {
 
     /// Whether a state accepts every word by staying where it is.
     pub fn accepts_everything(&self, state: u32) -> bool {
-        self.edges(state).contains(&Edge { target: state, promises: 0, guard: Cube::default() })
+        self.edges[state as usize].contains(&Edge { target: state, promises: 0, guard: Cube::default() })
     }
 }
 

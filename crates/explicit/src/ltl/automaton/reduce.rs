@@ -11,13 +11,14 @@ type Edges = Vec<Vec<Edge>>;
 /// Simulation takes quadratic time, and is left out above this many edges.
 const MAX_SIMULATED_EDGES: usize = 4000;
 
-pub(super) fn reduce(mut edges: Edges, budget: &Budget) -> Result<Edges, Limit> {
+/// `keepable` are the promises that a letter can keep.
+pub(super) fn reduce(mut edges: Edges, keepable: u64, budget: &Budget) -> Result<Edges, Limit> {
     let size = |edges: &Edges| edges.iter().map(Vec::len).sum::<usize>();
-    edges = prune(edges, budget)?;
+    edges = prune(edges, keepable, budget)?;
     while size(&edges) <= MAX_SIMULATED_EDGES {
         let before = size(&edges);
         edges.iter_mut().for_each(|out| widen_guards(out));
-        edges = prune(quotient(&edges, &simulation(&edges, budget)?), budget)?;
+        edges = prune(quotient(&edges, &simulation(&edges, budget)?), keepable, budget)?;
         if size(&edges) == before {
             break;
         }
@@ -50,14 +51,14 @@ pub(super) fn distances(edges: &Edges) -> Vec<u32> {
 }
 
 /// Marks the edges outside accepting components, and keeps the states that are reachable and lead to one.
-fn prune(mut edges: Edges, budget: &Budget) -> Result<Edges, Limit> {
+fn prune(mut edges: Edges, keepable: u64, budget: &Budget) -> Result<Edges, Limit> {
     let components =
         Components::new(edges.len(), |state| edges[state as usize].iter().map(|edge| edge.target), budget)?;
     for component in 0..components.count() {
         let is_inside = |edge: &Edge| components.of(edge.target) == component;
         let members = components.members(component);
         let inner = members.iter().flat_map(|&state| &edges[state as usize]).filter(|edge| is_inside(edge));
-        let accepts = inner.fold(u64::MAX, |common, edge| common & edge.promises) == 0;
+        let accepts = inner.fold(u64::MAX, |common, edge| common & edge.promises) & !keepable == 0;
         for &state in members {
             for edge in edges[state as usize].iter_mut().filter(|edge| !(accepts && is_inside(edge))) {
                 edge.promises = u64::MAX;

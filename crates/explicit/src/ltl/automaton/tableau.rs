@@ -5,6 +5,9 @@
 //! position on, and which eventualities it puts off. Choices that ask more than another are dropped (Gastin and
 //! Oddoux, "Fast LTL to Büchi automata translation", 2001). Where a literal settles a formula, the other choices
 //! get its negation, which keeps the product with a model small.
+//!
+//! `G F a` for a literal would double the choices. Instead it makes a promise on every edge, which a letter with
+//! `a` keeps at once.
 
 use std::rc::Rc;
 
@@ -12,7 +15,7 @@ use foldhash::HashMap;
 use netfold_model::{Budget, Limit};
 
 use super::terms::{Term, TermId, Terms};
-use super::{Cube, Edge, MAX_PROPOSITIONS, too_large};
+use super::{Cube, Edge, MAX_PROPOSITIONS, Recurrence, too_large};
 
 const MAX_EDGES: usize = 1 << 21;
 const MAX_CHOICES: usize = 1 << 16;
@@ -42,9 +45,14 @@ impl Choice {
     }
 }
 
-/// The edges of each state of an automaton for `root`.
-pub(super) fn unfold(terms: &Terms, root: TermId, budget: &Budget) -> Result<Vec<Vec<Edge>>, Limit> {
-    let mut tableau = Tableau { terms, budget, choices: HashMap::default(), eventualities: 0 };
+/// The edges of each state of an automaton for `root`, and the promises that letters keep.
+pub(super) fn unfold(
+    terms: &Terms,
+    root: TermId,
+    budget: &Budget,
+) -> Result<(Vec<Vec<Edge>>, Vec<Recurrence>), Limit> {
+    let mut tableau =
+        Tableau { terms, budget, choices: HashMap::default(), eventualities: 0, recurrences: Vec::new() };
     let mut states = vec![tableau.essential(terms.operands(true, &root).to_vec())];
     let mut numbers = HashMap::from_iter([(states[0].clone(), 0)]);
     let (mut edges, mut edge_count) = (Vec::new(), 0);
@@ -63,7 +71,7 @@ pub(super) fn unfold(terms: &Terms, root: TermId, budget: &Budget) -> Result<Vec
         });
         edges.push(out.collect());
     }
-    Ok(edges)
+    Ok((edges, tableau.recurrences))
 }
 
 struct Tableau<'a> {
@@ -71,6 +79,7 @@ struct Tableau<'a> {
     budget: &'a Budget,
     choices: HashMap<TermId, Rc<[Choice]>>,
     eventualities: usize,
+    recurrences: Vec<Recurrence>,
 }
 
 impl Tableau<'_> {
@@ -98,6 +107,19 @@ impl Tableau<'_> {
                 }
                 self.weakest(choices)
             }
+            Term::Binary { right, .. } if terms.under_unary(false, id).is_some() => {
+                let (mut again, mut others) = (Choice { later: vec![id], ..Choice::default() }, Vec::new());
+                for &part in terms.operands(true, right) {
+                    match terms.under_unary(true, part).map(|goal| &terms[goal]) {
+                        Some(&Term::Literal(proposition, value)) => {
+                            again.promises |= self.recurrence(Cube::literal(proposition, value))?
+                        }
+                        _ => others.push(part),
+                    }
+                }
+                let now = self.all_of(&others)?;
+                self.product(&now, &[again])?
+            }
             &Term::Binary { until, left, right } => {
                 // a U b = b || (a && X (a U b)), and a R b = b && (a || X (a R b))
                 let mut again = self.unless(if until { right } else { left });
@@ -116,6 +138,15 @@ impl Tableau<'_> {
         .into();
         self.choices.insert(id, choices.clone());
         Ok(choices)
+    }
+
+    fn recurrence(&mut self, kept_by: Cube) -> Result<u64, Limit> {
+        if let Some(known) = self.recurrences.iter().find(|known| known.kept_by == kept_by) {
+            return Ok(known.promise);
+        }
+        let promise = self.new_eventuality()?;
+        self.recurrences.push(Recurrence { promise, kept_by });
+        Ok(promise)
     }
 
     fn new_eventuality(&mut self) -> Result<u64, Limit> {

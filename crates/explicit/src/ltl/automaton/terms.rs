@@ -134,7 +134,7 @@ impl Terms {
     }
 
     /// The `a` of `F a` if `finally`, else of `G a`.
-    fn under_unary(&self, finally: bool, id: TermId) -> Option<TermId> {
+    pub fn under_unary(&self, finally: bool, id: TermId) -> Option<TermId> {
         match self[id] {
             Term::Binary { until, left, right } if until == finally && self.is_constant(left, until) => {
                 Some(right)
