@@ -8,9 +8,9 @@ use crate::partial::Row;
 pub enum Order {
     /// In the order of the file, whatever the automaton does.
     File,
-    /// First the transitions that the formula speaks of, then in the order of the file.
+    /// First the transitions that the formula speaks of, least fired first; then the others in the order of the file.
     Named,
-    /// First the transitions that the formula speaks of, then those that have fired least.
+    /// First the transitions that have fired least.
     LeastFired,
     /// By chance.
     Random,
@@ -26,7 +26,7 @@ pub(super) struct Guide<'a> {
 
 impl<'a> Guide<'a> {
     pub fn new(order: Order, named: &'a [bool], seed: u64) -> Self {
-        let firings = vec![0; if order == Order::LeastFired { named.len() } else { 0 }];
+        let firings = vec![0; named.len()];
         Self { order, named, firings, random: fastrand::Rng::with_seed(seed) }
     }
 
@@ -42,13 +42,12 @@ impl<'a> Guide<'a> {
             }
             Order::Named | Order::LeastFired => {
                 moves.sort_by_key(|edge| {
-                    let rank = transition(edge).map(|t| (!self.named[t], self.firings.get(t).copied()));
-                    (monitor.distance(edge.target), rank)
+                    let ranked =
+                        transition(edge).filter(|&t| self.named[t] || self.order == Order::LeastFired);
+                    (monitor.distance(edge.target), ranked.map_or(u32::MAX, |t| self.firings[t]))
                 });
-                if let Some(firings) =
-                    moves.first().and_then(transition).and_then(|t| self.firings.get_mut(t))
-                {
-                    *firings = firings.saturating_add(1);
+                if let Some(first) = moves.first().and_then(transition) {
+                    self.firings[first] = self.firings[first].saturating_add(1);
                 }
             }
         }
