@@ -13,5 +13,6 @@ mod replay;
 mod simulate;
 mod states;
 mod symbolic;
+mod temporal;
 mod timed;
 mod unfold;
