@@ -74,6 +74,7 @@ pub fn examine(
         };
         on_line(&format!("FORMULA {} {result} {}", stated.property.name, techniques(answer.engine)));
     };
+    let options = &CheckOptions { verdicts_only: true, ..options.clone() };
     let report = check_streaming(&model, &properties, options, budget, &announce)?;
     report.results.into_iter().try_for_each(|checked| match checked.answer.outcome {
         Outcome::Unknown(limit) => Err(limit.into()),

@@ -3,12 +3,14 @@
 //! A [`Walker`] is the token game at a constant cost for each step. [`simulate`] drives one by chance or by
 //! time, many times over, and [`solve`] computes the same measures exactly.
 
+mod hunt;
 mod markov;
 mod rate;
 mod runs;
 mod statistics;
 mod walker;
 
+pub use hunt::{Hunt, Quarry};
 pub use markov::{Method, Passage, Question, Solution, Values, solve};
 pub use runs::{Course, Endings, Experiment, Frame, Plan, Report, Subject, simulate};
 pub use statistics::Estimate;

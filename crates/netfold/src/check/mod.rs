@@ -3,6 +3,8 @@
 mod evidence;
 pub(crate) mod explicit;
 mod on_net;
+mod portfolio;
+mod shortcuts;
 mod soundness;
 mod symbolic;
 mod temporal;
@@ -41,6 +43,8 @@ pub struct CheckOptions {
     pub fairness: Vec<FairSet>,
     /// Whether searches fire every enabled transition, even where a stubborn set would do.
     pub no_stubborn_sets: bool,
+    /// Whether nobody will read the traces, so that techniques whose runs are long may start at once.
+    pub verdicts_only: bool,
     /// The seed of random choices.
     pub seed: u64,
 }
@@ -108,8 +112,10 @@ pub fn check_streaming(
         Engine::Unfolding => unfolding::answer(&job),
         Engine::Auto | Engine::Explicit => {
             job.on_faster_net(|job| {
-                temporal::answer_temporal(job);
-                explicit::answer_reachability(job);
+                portfolio::answer(job, |job| {
+                    temporal::answer_temporal(job);
+                    explicit::answer_reachability(job);
+                });
             });
             soundness::answer_soundness(&job);
         }
@@ -210,7 +216,16 @@ impl Job<'_> {
                 Limit::Other(format!("a fault in netfold: the engine's witness fails its replay ({flaw})"));
             answer = Answer::new(answer.engine, Outcome::Unknown(limit));
         }
-        (self.on_answer)(stated, &answer);
+        self.record(index, answer);
+    }
+
+    /// Records an answer whose evidence has been confirmed.
+    fn record(&self, index: usize, answer: Answer) {
+        (self.on_answer)(&self.properties[index], &answer);
         self.answers.lock().expect(POISONED)[index] = Some(answer);
+    }
+
+    fn is_open(&self, index: usize) -> bool {
+        self.answers.lock().expect(POISONED)[index].is_none()
     }
 }

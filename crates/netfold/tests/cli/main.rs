@@ -9,6 +9,7 @@ mod limits;
 mod maria;
 mod mcc;
 mod pn;
+mod portfolio;
 mod replay;
 mod simulate;
 mod states;
