@@ -6,8 +6,8 @@ use netfold_model::{Limit, Net, PlaceId, Tokens};
 use crate::forest::Value;
 use crate::relation::{Event, Local};
 
-/// Nodes under construction are arrays over the values, so these stay small.
-pub const MAX_VALUE: Value = 1 << 24;
+/// Values stay below this one, which stands for "no bound".
+pub const MAX_VALUE: Value = Value::MAX;
 
 pub fn too_many_tokens() -> Limit {
     Limit::Other(format!("the symbolic engine holds fewer than {MAX_VALUE} tokens on a place"))

@@ -25,7 +25,7 @@ pub type Value = u32;
 pub type Branch = (Value, Node);
 
 /// The budget is polled after this many arcs were looked at.
-const POLL_ARCS: usize = 1 << 14;
+const POLL_ARCS: usize = if cfg!(test) { 1 << 8 } else { 1 << 14 };
 
 #[derive(Clone, Copy, Default)]
 pub struct Span {

@@ -4,10 +4,12 @@
 //! that they have, and go on with the first that finishes. They do not end on an unbounded net, except by the
 //! budget: run a search for a pump beside them.
 
+mod agenda;
 mod backward;
 mod census;
 mod collect;
 mod encoding;
+mod explain;
 mod forest;
 mod logic;
 mod order;
@@ -20,9 +22,9 @@ mod saturation;
 mod tests;
 mod witness;
 
+pub use agenda::{accepts, check};
 pub use census::{Census, count};
 pub use dashu_int::UBig;
-pub use queries::{accepts, check};
 
 /// A limit is boxed so that the results of the recursions stay in registers.
 type Result<T> = std::result::Result<T, Box<netfold_model::Limit>>;

@@ -64,8 +64,17 @@ impl Threshold<'_> {
 }
 
 impl Reachable<'_> {
-    /// The markings of `within` that satisfy a formula.
+    /// The markings of `within` that satisfy a formula. They are pinned, and garbage may be collected.
     pub fn satisfying(&mut self, within: Node, formula: &Formula) -> Result<Node> {
+        let base = self.pinned.len();
+        self.pinned.push(within);
+        let found = self.evaluate(within, formula)?;
+        self.pinned.truncate(base);
+        self.pinned.push(found);
+        Ok(found)
+    }
+
+    fn evaluate(&mut self, within: Node, formula: &Formula) -> Result<Node> {
         match formula {
             _ if within == EMPTY => Ok(EMPTY),
             Formula::Const(value) => Ok(if *value { within } else { EMPTY }),
@@ -76,9 +85,17 @@ impl Reachable<'_> {
             }
             Formula::And(parts) => parts.iter().try_fold(within, |left, part| self.satisfying(left, part)),
             Formula::Or(parts) => parts.iter().try_fold(EMPTY, |found, part| {
+                self.pinned.push(found);
                 let more = self.satisfying(within, part)?;
                 self.forest.union(found, more)
             }),
+            // The initial marking reaches all others, so it needs no fixpoint for `EF` and `AG`.
+            Formula::Exists(path) if within == self.initial && matches!(**path, Formula::Finally(_)) => {
+                Ok(if self.operands(path, true)?[0] == EMPTY { EMPTY } else { within })
+            }
+            Formula::All(path) if within == self.initial && matches!(**path, Formula::Globally(_)) => {
+                Ok(if self.operands(path, false)?[0] == EMPTY { within } else { EMPTY })
+            }
             Formula::Exists(path) => {
                 let found = self.on_some_path(path)?;
                 self.forest.intersection(within, found)
@@ -119,9 +136,19 @@ impl Reachable<'_> {
         })
     }
 
+    /// For each operand of a temporal operator, the markings in which it has the value `holds`. They are pinned.
+    pub fn operands(&mut self, path: &Formula, holds: bool) -> Result<Vec<Node>> {
+        let set_of = |part| {
+            let holding = self.satisfying(self.all, part)?;
+            let set = if holds { holding } else { self.forest.difference(self.all, holding)? };
+            self.pinned.push(set);
+            Ok(set)
+        };
+        path.children().map(set_of).collect()
+    }
+
     fn on_some_path(&mut self, path: &Formula) -> Result<Node> {
-        let operands: Vec<_> =
-            path.children().map(|part| self.satisfying(self.all, part)).collect::<Result<_>>()?;
+        let operands = self.operands(path, true)?;
         match path {
             Formula::Next(_) => self.predecessors(self.all, operands[0]),
             Formula::Finally(_) => self.reaching(self.all, operands[0]),
@@ -131,22 +158,28 @@ impl Reachable<'_> {
     }
 
     fn failing_on_some_path(&mut self, path: &Formula) -> Result<Node> {
-        let failing: Vec<_> =
-            path.children().map(|part| self.satisfying(self.all, &!part.clone())).collect::<Result<_>>()?;
+        let failing = self.operands(path, false)?;
         match path {
             Formula::Next(_) => self.predecessors(self.all, failing[0]),
             Formula::Finally(_) => self.staying(failing[0]),
             Formula::Globally(_) => self.reaching(self.all, failing[0]),
             _ => {
-                let neither = self.forest.intersection(failing[0], failing[1])?;
-                let (broken, endless) = (self.reaching(failing[1], neither)?, self.staying(failing[1])?);
+                let broken = self.breaking(failing[0], failing[1])?;
+                self.pinned.push(broken);
+                let endless = self.staying(failing[1])?;
                 self.forest.union(broken, endless)
             }
         }
     }
 
-    /// `EG set`.
-    fn staying(&mut self, mut set: Node) -> Result<Node> {
+    /// Where some path leaves `a` before `b` has held, given the markings without each. Garbage may be collected.
+    pub fn breaking(&mut self, not_a: Node, not_b: Node) -> Result<Node> {
+        let neither = self.forest.intersection(not_a, not_b)?;
+        self.reaching(not_b, neither)
+    }
+
+    /// `EG set`. Garbage may be collected.
+    pub fn staying(&mut self, mut set: Node) -> Result<Node> {
         let dead = self.holding(set, &Atom::Deadlock)?;
         loop {
             let going_on = self.predecessors(set, set)?;
@@ -154,6 +187,7 @@ impl Reachable<'_> {
             if std::mem::replace(&mut set, kept) == kept {
                 return Ok(kept);
             }
+            self.tidy(&[set, dead]);
         }
     }
 }

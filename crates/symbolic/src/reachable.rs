@@ -8,7 +8,7 @@ use crate::Result;
 use crate::backward::Backward;
 use crate::collect::Collector;
 use crate::encoding::{Encoding, Variable};
-use crate::forest::{EMPTY, Forest, Node};
+use crate::forest::{Caches, EMPTY, Forest, Node};
 use crate::relation::{Event, NOTHING, Relation, RelationBuilder, guard};
 use crate::saturation::Forward;
 
@@ -30,6 +30,8 @@ pub struct Reachable<'a> {
     by_top: Vec<Relation>,
     pub initial: Node,
     pub all: Node,
+    /// Sets that outlive collections, until the next [`Self::release`].
+    pub pinned: Vec<Node>,
     collector: Collector,
 }
 
@@ -44,6 +46,7 @@ impl<'a> Reachable<'a> {
             by_top: Vec::new(),
             initial: EMPTY,
             all: EMPTY,
+            pinned: Vec::new(),
             collector: Collector::default(),
         };
         let (values, levels) = (this.encoding.values(&net.initial())?, this.encoding.levels());
@@ -97,11 +100,28 @@ impl<'a> Reachable<'a> {
         Ok(())
     }
 
-    /// Collects garbage if that is due. Only the reachable set, the initial one and `kept` survive.
+    /// Collects garbage if that is due. Only the reachable set, the initial one, the pinned and `kept` survive.
     pub fn tidy(&mut self, kept: &[Node]) {
         if self.collector.is_due(&self.forest) {
-            self.collector.collect(&mut self.forest, kept.iter().copied().chain([self.all, self.initial]));
+            let roots = kept.iter().chain(&self.pinned).copied().chain([self.all, self.initial]);
+            self.collector.collect(&mut self.forest, roots);
         }
+    }
+
+    /// Lets go of what a piece of work has left, even if it was cut short.
+    pub fn release(&mut self) {
+        self.pinned.clear();
+        self.forest.stack.clear();
+        self.tidy(&[]);
+    }
+
+    /// Gives back all memory but that of the reachable set.
+    pub fn shed(&mut self) {
+        self.forest.caches = Caches::default();
+        self.forest.stack.clear();
+        self.pinned.clear();
+        self.collector.collect(&mut self.forest, [self.all, self.initial].into_iter());
+        self.forest.branches.shrink_to_fit();
     }
 
     pub fn guard_events(&self, transitions: &[TransitionId]) -> Vec<Event> {
@@ -162,7 +182,7 @@ impl<'a> Reachable<'a> {
         })
     }
 
-    /// `E(within U target)`.
+    /// `E(within U target)`. Garbage may be collected.
     pub fn reaching(&mut self, within: Node, target: Node) -> Result<Node> {
         let within = self.forest.union(within, target)?;
         if !self.by_top.is_empty() {
@@ -179,6 +199,7 @@ impl<'a> Reachable<'a> {
             found = self.forest.union(found, frontier)?;
             let earlier = self.predecessors(within, frontier)?;
             frontier = self.forest.difference(earlier, found)?;
+            self.tidy(&[within, found, frontier]);
         }
         Ok(found)
     }

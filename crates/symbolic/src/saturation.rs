@@ -6,20 +6,61 @@
 
 use std::collections::VecDeque;
 
+use foldhash::HashMap;
+
 use crate::Result;
 use crate::collect::Collector;
 use crate::encoding::{MAX_VALUE, too_many_tokens};
 use crate::forest::{EMPTY, Forest, Node, UNIT, Value};
 use crate::relation::{NOTHING, Relation, Relations};
 
+/// A draft finds the arcs of values below this in an array, and those of the others by hashing.
+const DENSE_VALUES: Value = if cfg!(test) { 2 } else { 1 << 12 };
+
+#[derive(Clone, Copy)]
+struct Slot {
+    child: Node,
+    is_pending: bool,
+}
+
+const VACANT: Slot = Slot { child: EMPTY, is_pending: false };
+
 /// A node under construction, to which arcs come in any order.
 #[derive(Default)]
 struct Draft {
-    children: Vec<Node>,
-    is_pending: Vec<bool>,
+    dense: Vec<Slot>,
+    sparse: Option<HashMap<Value, Slot>>,
     values: Vec<Value>,
     /// The values whose child has grown since events last fired from them.
     pending: VecDeque<Value>,
+}
+
+impl Draft {
+    #[inline]
+    fn slot(&mut self, value: Value) -> &mut Slot {
+        if (value as usize) < self.dense.len() {
+            &mut self.dense[value as usize]
+        } else {
+            self.far_slot(value)
+        }
+    }
+
+    #[cold]
+    fn far_slot(&mut self, value: Value) -> &mut Slot {
+        if value >= DENSE_VALUES {
+            return self.sparse.get_or_insert_default().entry(value).or_insert(VACANT);
+        }
+        self.dense.resize(value as usize + 1, VACANT);
+        &mut self.dense[value as usize]
+    }
+
+    fn children(&self) -> impl Iterator<Item = Node> {
+        let child = |&value: &Value| match &self.sparse {
+            Some(sparse) if value >= DENSE_VALUES => sparse[&value].child,
+            _ => self.dense[value as usize].child,
+        };
+        self.values.iter().map(child)
+    }
 }
 
 pub struct Forward<'a> {
@@ -83,21 +124,17 @@ impl<'a> Forward<'a> {
         if below == EMPTY {
             return Ok(());
         }
-        let (draft, at) = (&mut self.drafts[level as usize], value as usize);
-        if at >= draft.children.len() {
-            if value >= MAX_VALUE.into() {
-                return Err(too_many_tokens().into());
-            }
-            draft.children.resize(at + 1, EMPTY);
-            draft.is_pending.resize(at + 1, false);
-        }
-        let before = draft.children[at];
-        let after = self.forest.union(before, below)?;
-        if after != before {
-            draft.children[at] = after;
-            draft.values.extend((before == EMPTY).then_some(value as Value));
-            if !std::mem::replace(&mut draft.is_pending[at], true) {
-                draft.pending.push_back(value as Value);
+        let Some(value) = Value::try_from(value).ok().filter(|&value| value < MAX_VALUE) else {
+            return Err(too_many_tokens().into());
+        };
+        let draft = &mut self.drafts[level as usize];
+        let slot = draft.slot(value);
+        let after = self.forest.union(slot.child, below)?;
+        if after != slot.child {
+            let before = std::mem::replace(slot, Slot { child: after, is_pending: true });
+            draft.values.extend((before.child == EMPTY).then_some(value));
+            if !before.is_pending {
+                draft.pending.push_back(value);
             }
         }
         Ok(())
@@ -107,30 +144,28 @@ impl<'a> Forward<'a> {
     fn finish(&mut self, level: u32) -> Result<Node> {
         let events = self.by_top.get(level as usize).copied().unwrap_or(NOTHING);
         while let Some(value) = self.drafts[level as usize].pending.pop_front() {
-            self.drafts[level as usize].is_pending[value as usize] = false;
+            self.drafts[level as usize].slot(value).is_pending = false;
             if events == NOTHING {
                 continue;
             }
             if self.collector.is_due(self.forest) {
-                let roots = self
-                    .drafts
-                    .iter()
-                    .flat_map(|draft| draft.values.iter().map(|&at| draft.children[at as usize]));
-                self.collector.collect(self.forest, roots);
+                self.collector.collect(self.forest, self.drafts.iter().flat_map(Draft::children));
             }
             self.forest.spend(1)?;
             for (local, rest) in self.relations.steps(events, level, value) {
-                let below =
-                    self.image(level - 1, self.drafts[level as usize].children[value as usize], rest)?;
+                let child = self.drafts[level as usize].slot(value).child;
+                let below = self.image(level - 1, child, rest)?;
                 self.add(level, local.apply(value), below)?;
             }
         }
-        let (Draft { children, values, .. }, base) =
-            (&mut self.drafts[level as usize], self.forest.stack.len());
-        values.sort_unstable();
-        let taken =
-            values.drain(..).map(|value| (value, std::mem::replace(&mut children[value as usize], EMPTY)));
-        self.forest.stack.extend(taken);
+        let (draft, base) = (&mut self.drafts[level as usize], self.forest.stack.len());
+        draft.values.sort_unstable();
+        for at in 0..draft.values.len() {
+            let value = draft.values[at];
+            self.forest.stack.push((value, std::mem::replace(draft.slot(value), VACANT).child));
+        }
+        draft.values.clear();
+        draft.sparse = None;
         self.forest.close(base)
     }
 }

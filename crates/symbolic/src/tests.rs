@@ -6,7 +6,8 @@ use std::sync::Mutex;
 use dashu_int::UBig;
 use netfold_model::net::ArcKind;
 use netfold_model::{
-    Atom, Budget, Extent, Formula, Global, Limit, Linear, Net, NetBuilder, Outcome, Query, Semantics,
+    Atom, Budget, Ending, Extent, Formula, Global, Limit, Linear, Net, NetBuilder, Outcome, Query, Semantics,
+    Trace,
 };
 use netfold_tester::{Graph, Shape, ctl_formulas, for_all, nets, propositions, sums};
 
@@ -77,7 +78,7 @@ fn answers_are_the_reference_s_and_their_runs_replay() {
             ];
             let (queries, answers): (Vec<_>, _) =
                 (cases.iter().map(|case| case.0.clone()).collect(), Mutex::new(Vec::new()));
-            check(&net, &queries, &Budget::default().with_threads(1), &|at, answer| {
+            check(&net, &queries, true, &Budget::default().with_threads(1), &|at, answer| {
                 answers.lock().unwrap().push((at, answer))
             })
             .unwrap();
@@ -98,6 +99,50 @@ fn answers_are_the_reference_s_and_their_runs_replay() {
                 }
             }
         });
+    }
+}
+
+#[test]
+fn a_path_shows_each_e_that_holds_and_each_a_that_fails() {
+    for shape in SHAPES {
+        for_all(400, (nets(shape), ctl_formulas()), |(net, ctl)| {
+            let Some(graph) = Graph::explore(&net, 600) else { return };
+            let mut formulas = vec![ctl.on(&net)];
+            while let Some(formula) = formulas.pop() {
+                formulas.extend(formula.children().cloned());
+                let (Formula::Exists(path) | Formula::All(path)) = &formula else { continue };
+                let holds = graph.ctl(&formula)[0];
+                let query = [Query::Ctl(formula.clone())];
+                check(&net, &query, true, &Budget::default().with_threads(1), &|_, answer| {
+                    assert_eq!(answer.outcome, Outcome::Verdict(holds));
+                    assert_eq!(answer.trace.is_some(), holds == matches!(formula, Formula::Exists(_)));
+                    assert!(answer.trace.is_none_or(|run| shows(&graph, &run, path, holds)), "{formula:?}");
+                })
+                .unwrap();
+            }
+        });
+    }
+}
+
+/// Whether a run gives a temporal operator the value `holds`.
+fn shows(graph: &Graph<Net>, run: &Trace, path: &Formula, holds: bool) -> bool {
+    let mut states = Vec::new();
+    let visit = |marking: &_| states.extend(graph.markings.iter().position(|other| other == marking));
+    run.replay(graph.model, visit).unwrap();
+    let along = |part| {
+        let values = graph.ctl(part);
+        states.iter().map(|&state| values[state] == holds).collect::<Vec<_>>()
+    };
+    let sets: Vec<_> = path.children().map(along).collect();
+    let lasts = |set: &[bool]| run.ending != Ending::Stop && !set.contains(&false);
+    let until =
+        |a: &[bool], b: &dyn Fn(usize) -> bool| (0..a.len()).any(|at| b(at) && !a[..at].contains(&false));
+    match path {
+        Formula::Next(_) => sets[0][1],
+        Formula::Until(..) if holds => until(&sets[0], &|at| sets[1][at]),
+        Formula::Until(..) => lasts(&sets[1]) || until(&sets[1], &|at| sets[0][at] && sets[1][at]),
+        _ if matches!(path, Formula::Finally(_)) == holds => sets[0].contains(&true),
+        _ => lasts(&sets[0]),
     }
 }
 

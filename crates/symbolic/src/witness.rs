@@ -1,14 +1,14 @@
-//! A run from the initial marking into a set of reachable markings.
+//! A run from one marking into a set of reachable markings.
 //!
 //! Breadth-first layers give a shortest run, but their diagrams can be far larger than that of all markings.
-//! When they grow too large, one marking of the set is walked back instead, best first, through the reachable
-//! set: no step can go astray there, since every marking in it has a way back.
+//! When they grow too large on the way from the initial marking, one marking of the set is walked back instead,
+//! best first, through the reachable set: no step can go astray there, since every marking in it has a way back.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use foldhash::HashMap;
-use netfold_model::{Semantics, Tokens, Trace, TransitionId};
+use netfold_model::{Net, Semantics, Tokens, Trace, TransitionId};
 
 use crate::Result;
 use crate::forest::{EMPTY, Node, UNIT, Value};
@@ -17,30 +17,57 @@ use crate::reachable::Reachable;
 /// The arcs that the layers may add to the forest.
 const LAYER_ARCS: usize = if cfg!(test) { 24 } else { 1 << 20 };
 
+/// A run from the initial marking, as it grows.
+pub struct Walk {
+    pub trace: Trace,
+    pub end: Vec<Tokens>,
+}
+
+impl Walk {
+    pub fn new(net: &Net) -> Self {
+        Self { trace: Trace::default(), end: net.initial() }
+    }
+}
+
 impl Reachable<'_> {
-    /// A run into a set of reachable markings that is not empty.
-    pub fn run_into(&mut self, target: Node) -> Result<Trace> {
-        let allowance =
-            if self.net.features().resets { usize::MAX } else { self.forest.branches.len() + LAYER_ARCS };
-        let (mut layers, mut seen) = (vec![self.initial], self.initial);
-        while self.forest.branches.len() <= allowance {
-            let last = layers[layers.len() - 1];
+    /// Extends a walk through `within` into `target`. The caller knows that there is such a way.
+    pub fn walk_into(&mut self, within: Node, target: Node, walk: &mut Walk) -> Result<()> {
+        let from = self.only(&walk.end)?;
+        let can_walk_back = from == self.initial && within == self.all && !self.net.features().resets;
+        let allowance = if can_walk_back { self.forest.branches.len() + LAYER_ARCS } else { usize::MAX };
+        let (mut layers, mut last, mut seen) = (Vec::new(), from, from);
+        let (end, run) = loop {
             let hit = self.forest.intersection(last, target)?;
             if hit != EMPTY {
-                return self.back_through(&layers, hit);
+                let end = self.nearest(hit)?;
+                break (self.marking(&end), self.back_through(&layers, end)?);
             }
-            let next = self.successors(last)?;
-            layers.push(self.forest.difference(next, seen)?);
+            if self.forest.branches.len() > allowance {
+                let end = self.marking(&self.nearest(target)?);
+                break (end.clone(), self.walk_back(end)?);
+            }
+            let layer = self.forest.intersection(last, within)?;
+            assert!(layer != EMPTY, "there is a way into the target");
+            layers.push(layer);
+            let next = self.successors(layer)?;
+            last = self.forest.difference(next, seen)?;
             seen = self.forest.union(seen, next)?;
-        }
-        self.walk_back(self.marking(&self.nearest(target)?))
+        };
+        walk.trace.steps.extend(run.steps);
+        walk.end = end;
+        Ok(())
     }
 
-    fn back_through(&mut self, layers: &[Node], mut reached: Node) -> Result<Trace> {
-        let mut values = self.nearest(reached)?;
+    /// The set of one reachable marking.
+    pub fn only(&mut self, marking: &[Tokens]) -> Result<Node> {
+        self.forest.singleton(&self.encoding.values(marking)?)
+    }
+
+    /// A run with one step from each layer, which ends in these values.
+    fn back_through(&mut self, layers: &[Node], mut values: Vec<Value>) -> Result<Trace> {
         let mut steps = Vec::new();
-        for &layer in layers.iter().rev().skip(1) {
-            reached = self.forest.singleton(&values)?;
+        for &layer in layers.iter().rev() {
+            let reached = self.forest.singleton(&values)?;
             let earlier = self.predecessors(layer, reached)?;
             let after = self.marking(&std::mem::replace(&mut values, self.nearest(earlier)?));
             let before = self.marking(&values);
@@ -91,7 +118,7 @@ impl Reachable<'_> {
                         before[touch.place.index()].wrapping_add_signed(-touch.change);
                 }
                 if !numbers.contains_key(&before)
-                    && self.contains(&before)
+                    && self.contains(self.all, &before)
                     && self.net.can_fire(&before, transition)
                 {
                     break (before, from, transition);
@@ -100,9 +127,9 @@ impl Reachable<'_> {
         }
     }
 
-    fn contains(&self, marking: &[Tokens]) -> bool {
+    pub fn contains(&self, set: Node, marking: &[Tokens]) -> bool {
         self.encoding.values(marking).is_ok_and(|values| {
-            values.iter().rev().fold(self.all, |node, &value| self.forest.child(node, value)) == UNIT
+            values.iter().rev().fold(set, |node, &value| self.forest.child(node, value)) == UNIT
                 && self.marking(&values) == marking
         })
     }

@@ -56,9 +56,13 @@ pub fn answer(job: &Job<'_>, search: impl FnOnce(&Job<'_>)) {
                 let budget = race.budget.clone().with_memory_share(DIAGRAM_MEMORY_PERCENT);
                 if !queries.is_empty() {
                     // Whatever ends the diagram, the search has the last word on what is left.
-                    netfold_symbolic::check(net, &queries, &budget, &|at, answer| {
-                        race.answer(indexes[at], answer)
-                    })
+                    netfold_symbolic::check(
+                        net,
+                        &queries,
+                        !job.options.verdicts_only,
+                        &budget,
+                        &|at, answer| race.answer(indexes[at], answer),
+                    )
                     .ok();
                 }
             }

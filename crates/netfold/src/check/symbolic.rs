@@ -15,7 +15,7 @@ pub fn answer(job: &Job<'_>) {
         }
         let pass_on = |at: usize, answer| job.answer(indexes[at], answer);
         let ended = beside_pump_search(job.model, job.budget, |budget| {
-            netfold_symbolic::check(net, &queries, budget, &pass_on)
+            netfold_symbolic::check(net, &queries, !job.options.verdicts_only, budget, &pass_on)
         });
         for (index, query) in job.open(netfold_symbolic::accepts) {
             let unknown = |limit| Answer::new("symbolic", Outcome::Unknown(limit));
