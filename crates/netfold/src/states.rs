@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 use std::sync::OnceLock;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use netfold_explicit::reach::Coverage;
@@ -84,10 +85,7 @@ pub fn states(model: &Model, options: &StatesOptions, budget: &Budget) -> Result
         }
         Engine::Symbolic => {
             model.require_untimed()?;
-            let counted = beside_pump_search(model, budget, |budget| by_diagram(model, options, budget));
-            counted.unwrap_or_else(|pump| {
-                Ok(StateSpace { engine: "explicit", pump: Some(pump), ..StateSpace::default() })
-            })
+            by_diagram_alone(model, options, budget)
         }
         Engine::Auto if !needs_each_state && !model.time_restricts_runs() => {
             by_the_faster(model, options, budget)
@@ -112,6 +110,20 @@ fn by_the_faster(model: &Model, options: &StatesOptions, budget: &Budget) -> Res
             by_search(model, options, budget)
         }
         (searched, _) => searched,
+    }
+}
+
+/// Where there is no diagram, the result still says why, and has the error or rejected marking that was met.
+fn by_diagram_alone(model: &Model, options: &StatesOptions, budget: &Budget) -> Result<StateSpace, Error> {
+    let model = &Model { alarm: Default::default(), ..model.clone() };
+    match beside_pump_search(model, budget, |budget| by_diagram(model, options, budget)) {
+        Err(pump) => Ok(StateSpace { engine: "explicit", pump: Some(pump), ..StateSpace::default() }),
+        Ok(Err(Error::Limit(limit))) => {
+            let met = model.alarm.load(Relaxed).then(|| findings::nearest(model, budget));
+            let findings = met.flatten().unwrap_or_default();
+            Ok(StateSpace { engine: "symbolic", limit: Some(limit), findings, ..StateSpace::default() })
+        }
+        Ok(counted) => counted,
     }
 }
 

@@ -15,6 +15,7 @@ mod search;
 use std::sync::Arc;
 
 pub use automaton::{Automaton, MAX_PROPOSITIONS};
+use counterexample::Run;
 use fairness::Fairness;
 pub use guide::Order;
 use netfold_kernel::{Space, System};
@@ -150,28 +151,52 @@ impl<M: Semantics> Checker<'_, M> {
         match space.and_then(|space| task.decide(&space, selector, &is_refuting)) {
             Ok(Conclusion::Holds(states)) => Answer::new(ENGINE, Outcome::Verdict(true))
                 .because(format!("no {run} violates it: {states} markings were searched{with}")),
-            Ok(Conclusion::Fails(found) | Conclusion::Doomed(found)) => {
-                let trace = found.shorten(|trace| budget.check().is_ok() && is_refuting(trace)).trace();
-                match refutes(&trace) {
-                    Ok(()) => self.violation(trace, run),
-                    Err(flaw) => unknown(Limit::Other(format!("a counterexample failed its check: {flaw}"))),
-                }
-            }
+            Ok(Conclusion::Fails(found)) => self.violation(found, true, run, refutes, budget),
+            Ok(Conclusion::Doomed(found)) => self.violation(found, false, run, refutes, budget),
             Err(limit) => unknown(limit),
         }
     }
 
-    fn violation(&self, trace: Trace, run: &str) -> Answer {
-        let answer = Answer::new(ENGINE, Outcome::Verdict(false));
-        if trace.ending != Ending::Stop {
-            return answer.with_trace(trace).because(format!("this endless {run} violates it"));
+    /// A run that `is_whole` loops or ends; any other is a prefix.
+    fn violation(
+        &self,
+        found: Run,
+        is_whole: bool,
+        run: &str,
+        refutes: &dyn Fn(&Trace) -> Result<(), String>,
+        budget: &Budget,
+    ) -> Answer {
+        let is_refuting = |trace: &Trace| budget.check().is_ok() && refutes(trace).is_ok();
+        let mut trace = found.shorten(is_refuting).trace();
+        if let Err(flaw) = refutes(&trace) {
+            return unknown(Limit::Other(format!("a counterexample failed its check: {flaw}")));
         }
-        let dead = trace.ending(Ending::Dead);
-        if dead.replay(self.model, |_| ()).is_ok() {
-            return answer.with_trace(dead).because("this run into a dead marking violates it");
-        }
-        answer.with_trace(dead.ending(Ending::Stop)).because("every run that starts like this violates it")
+        let is_dead = || trace.replay(self.model, |_| ()).is_ok_and(|last| self.model.is_dead(&last));
+        let by = settled_by(&trace, is_refuting).unwrap_or_default();
+        let reason = match trace.ending {
+            Ending::Loop(_) => format!("this endless {run} violates it{by}"),
+            _ if is_dead() => {
+                trace.ending = Ending::Dead;
+                format!("this run into a dead marking violates it{by}")
+            }
+            _ if is_whole => format!("this run into an error or a rejected marking violates it{by}"),
+            _ => "every run that starts like this violates it".to_owned(),
+        };
+        Answer::new(ENGINE, Outcome::Verdict(false)).with_trace(trace).because(reason)
     }
+}
+
+/// Names the step from which on the formula fails whatever follows, since the rest is then no use to a reader.
+fn settled_by(trace: &Trace, refutes: impl Fn(&Trace) -> bool) -> Option<String> {
+    let is_open = |&length: &usize| !refutes(&trace.steps[..length].iter().cloned().collect());
+    let lengths = Vec::from_iter(0..trace.steps.len() + usize::from(trace.ending != Ending::Stop));
+    if lengths.last().is_none_or(is_open) {
+        return None;
+    }
+    Some(match lengths.partition_point(is_open) {
+        0 => ", already in the initial marking".to_owned(),
+        length => format!(", already at step {}", length.min(trace.steps.len())),
+    })
 }
 
 fn translate(formula: &Formula<u32>, propositions: usize, budget: &Budget) -> Result<Automaton, Limit> {

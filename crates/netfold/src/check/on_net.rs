@@ -7,6 +7,7 @@ use netfold_model::{
 };
 use netfold_structure::expansion::Expansion;
 
+use super::temporal::with_fairness_caveat;
 use super::{Job, POISONED};
 use crate::expanded::Expanded;
 use crate::properties::stated;
@@ -80,7 +81,8 @@ impl Job<'_> {
             whole.answers[at] = Some(Answer { trace, ..answer.clone() });
             whole.missing -= 1;
             if whole.missing == 0 {
-                self.answer(whole.index, join(&whole.query, whole.answers.drain(..).flatten().collect()));
+                let answer = join(&whole.query, whole.answers.drain(..).flatten().collect());
+                self.answer(whole.index, with_fairness_caveat(self.model, &whole.query, answer));
             }
         };
         let answers = Mutex::new(vec![None; properties.len()]);

@@ -45,6 +45,14 @@ pub fn refuse_fair_ctl(properties: &[Stated], fairness: &[FairSet]) -> Result<()
     }
 }
 
+/// Says so where the answer to a CTL formula leaves out the fairness that the model declares.
+pub fn with_fairness_caveat(model: &Model, query: &Query, answer: Answer) -> Answer {
+    if matches!(query, Query::Ctl(_)) && with_semantics!(model, model => !model.fairness().is_empty()) {
+        return answer.because("CTL does not follow the model's fairness");
+    }
+    answer
+}
+
 fn is_temporal(query: &Query) -> bool {
     matches!(query, Query::Ltl(_) | Query::FluentLtl(_) | Query::Ctl(_) | Query::Global(Global::Live))
 }
@@ -109,10 +117,8 @@ fn decide(
             let formulas = group
                 .iter()
                 .filter_map(|open| if let Query::Ctl(formula) = &open.1 { Some(formula) } else { None });
-            let declares_fairness = with_semantics!(job.model, model => !model.fairness().is_empty());
             return ctl::check(system, &formulas.collect::<Vec<_>>(), budget, &|at, answer| {
-                let caveat = "CTL does not follow the model's fairness";
-                on_answer(group[at].0, if declares_fairness { answer.because(caveat) } else { answer });
+                on_answer(group[at].0, with_fairness_caveat(job.model, &group[at].1, answer));
             });
         }
         _ => ctl::liveness(system, job.model.transition_count(), budget),

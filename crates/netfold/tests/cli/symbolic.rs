@@ -55,3 +55,37 @@ fn a_coloured_net_has_the_counts_of_the_search() {
     };
     assert_eq!(count("symbolic"), count("explicit"));
 }
+
+#[test]
+fn a_ctl_path_goes_on_through_nested_operators() {
+    let (folder, mutex) = (Folder::with(&[]), example("mutex.net"));
+    let arguments = ["check", &mutex, "--engine", "symbolic", "AG (wait1 -> AF crit1)", "EX wait2", "--json"];
+    let results = &folder.run(&arguments).exits(1).json()["results"];
+    assert_eq!((results[0]["trace"].as_array().unwrap().len(), &results[0]["loop_from"]), (4, &json!(1)));
+    assert_eq!(results[1]["trace"][0]["transition"], "ask2");
+}
+
+#[test]
+fn many_tokens_cost_no_memory() {
+    let folder = Folder::with(&[("n.net", "pl a (1)\ntr t a -> b*4000000000 c*16000000")]);
+    let arguments = ["states", "n.net", "--engine", "symbolic", "--memory", "100M"];
+    folder.run(&arguments).exits(0).says("2 states, 1 edge");
+}
+
+#[test]
+fn a_count_without_a_diagram_says_what_was_met() {
+    let model = "typedef unsigned (0..2) n; place p n: 0; trans t in { p: x; } out { p: x + 1; };";
+    let folder = Folder::with(&[("n.pn", model)]);
+    let json = folder.run(&["states", "n.pn", "--engine", "symbolic", "--json"]).exits(1).json();
+    assert_eq!((&json["complete"], json["findings"].as_array().unwrap().len()), (&json!(false), 1));
+}
+
+#[test]
+fn ctl_says_that_it_leaves_declared_fairness_out() {
+    let model = "place p bool: false; trans t in { p: x; } out { p: !x; } weakly_fair true;";
+    let folder = Folder::with(&[("n.pn", model)]);
+    for engine in ["explicit", "symbolic"] {
+        let run = folder.run(&["check", "n.pn", "AF (place p equals true)", "--engine", engine]);
+        run.exits(0).says("CTL does not follow the model's fairness");
+    }
+}

@@ -58,3 +58,22 @@ fn a_search_that_never_ends_does_not_hold_up_the_others() {
         folder.run(&["check", "grow.net", "G F p", "F q", "--memory", "100M", "--json"]).exits(3).json();
     assert_eq!([&run["results"][0]["verdict"], &run["results"][1]["verdict"]], ["unknown", "true"]);
 }
+
+#[test]
+fn a_counterexample_names_the_step_that_settles_it() {
+    let (folder, mutex) = (Folder::with(&[]), example("mutex.net"));
+    folder
+        .run(&["check", &mutex, "idle1 U crit2 || X X G key"])
+        .exits(1)
+        .says("violates it, already at step");
+    folder.run(&["check", &mutex, "--fltl", "ask1"]).exits(1).says("violates it, already at step 1)");
+    folder.run(&["check", &mutex, "crit1 U crit2"]).exits(1).says("already in the initial marking)");
+    folder.run(&["check", &mutex, SERVED]).exits(1).says("(this endless run violates it)");
+}
+
+#[test]
+fn a_run_that_an_error_ends_is_called_so() {
+    let model = "typedef unsigned (0..2) n; place p n: 0; trans t in { p: x; } out { p: x + 1; };";
+    let run = Folder::with(&[("n.pn", model)]).run(&["check", "n.pn", "G F (place p equals 0)"]);
+    run.exits(1).says("this run into an error or a rejected marking violates it");
+}

@@ -67,7 +67,8 @@ fn space_text(model: &Model, space: &StateSpace) -> String {
             format!("{size}\n{STRONG}unbounded{STRONG:#}: there are infinitely many states\n{run}")
         }
         (None, Some(limit)) => {
-            format!("{size}\n{UNSURE}incomplete{UNSURE:#}: {}\nso far: {counts}", plain(&limit.to_string()))
+            let so_far = if space.states.is_zero() { String::new() } else { format!("\nso far: {counts}") };
+            format!("{size}\n{UNSURE}incomplete{UNSURE:#}: {}{so_far}", plain(&limit.to_string()))
         }
         (None, None) => format!("{size}\n{STRONG}{counts}{STRONG:#}"),
     }
