@@ -4,7 +4,7 @@ use std::path::Path;
 
 use netfold_formats::{Contents, ReadOptions};
 use netfold_languages::pn;
-use netfold_model::{Budget, Source};
+use netfold_model::{Budget, Diagnostic, Source};
 
 use crate::{Error, Model};
 
@@ -28,11 +28,20 @@ impl Model {
         if size > 1 << 20 {
             budget.admit(usize::try_from(size).unwrap_or(usize::MAX).saturating_mul(2))?;
         }
-        Self::read(&path.to_string_lossy(), read_file(path)?, options)
+        Self::read_within(&path.to_string_lossy(), read_file(path)?, options, Some(budget))
     }
 
     /// Reads a model from the bytes of a file. `name` is its path, for its extension and for messages.
     pub fn read(name: &str, bytes: Vec<u8>, options: &LoadOptions) -> Result<Self, Error> {
+        Self::read_within(name, bytes, options, None)
+    }
+
+    fn read_within(
+        name: &str,
+        bytes: Vec<u8>,
+        options: &LoadOptions,
+        budget: Option<&Budget>,
+    ) -> Result<Self, Error> {
         let reading = netfold_formats::read(name, bytes, &options.read)?;
         let mut model = match reading.contents {
             Contents::Net(mut net) => {
@@ -46,17 +55,25 @@ impl Model {
                 Self { warnings, ..net.into() }
             }
             Contents::Maria(source) => {
-                let mut program = pn::read(source, &options.pn)?;
+                let mut program = pn::read_within(source, &options.pn, budget)??;
                 if options.untimed {
                     std::sync::Arc::make_mut(&mut program.net).drop_time();
                 }
                 let is_blank = program.net.places.is_empty() && program.net.transitions.is_empty();
-                let warning =
-                    netfold_model::Diagnostic::new(format!("{name} has no place and no transition"));
-                Self { warnings: Vec::from_iter(is_blank.then(|| warning.warning())), ..program.into() }
+                let mut warnings = std::mem::take(&mut program.warnings);
+                if is_blank {
+                    warnings
+                        .push(Diagnostic::new(format!("{name} has no place and no transition")).warning());
+                }
+                Self { warnings, ..program.into() }
             }
         };
         model.warnings.extend(reading.warnings);
+        if !model.is_pn() && !options.pn.defines.is_empty() {
+            model
+                .warnings
+                .push(Diagnostic::new(format!("`-D` has no effect: {name} is no .pn model")).warning());
+        }
         Ok(model)
     }
 }

@@ -7,7 +7,7 @@ use netfold_formats::cuf::{self, Cuf};
 use netfold_formats::picture::{Drawing, Picture};
 use netfold_formats::{Format, write_atomically};
 use netfold_model::{Budget, Diagnostic, Directory, Net, TransitionId};
-use netfold_unfolding::{Cutoff, End, Event, Options, Prefix};
+use netfold_unfolding::{Cutoff, End, Event, Options, Prefix, ReadArcs};
 
 use crate::{Error, Expanded, Model, expanded};
 
@@ -18,6 +18,7 @@ pub struct Unfolded<'a> {
     /// Why it is no larger. A trace is a run of the model.
     pub end: End,
     expanded: Expanded<'a>,
+    read_arcs: ReadArcs,
 }
 
 /// Builds a complete prefix of the unfolding, or as much of one as the options and the budget allow. A typed net
@@ -42,7 +43,7 @@ pub fn unfold<'a>(model: &'a Model, options: &Options, budget: &Budget) -> Resul
         End::Unbounded(pump) => End::Unbounded(expanded.trace(pump)),
         end => end,
     };
-    Ok(Unfolded { prefix: unfolding.prefix, end, expanded })
+    Ok(Unfolded { prefix: unfolding.prefix, end, expanded, read_arcs: options.read_arcs })
 }
 
 /// How a prefix is written.
@@ -76,7 +77,17 @@ impl Unfolded<'_> {
     /// Writes the prefix to a file, and gives any warnings.
     pub fn write(&self, path: &Path, format: PrefixFormat) -> Result<Vec<Diagnostic>, Error> {
         let (bytes, warnings) = match format {
-            PrefixFormat::Net(Format::Cuf) => (self.to_cuf().to_bytes(), Vec::new()),
+            PrefixFormat::Net(Format::Cuf) => {
+                let warning = self.idle_transition().map(|transition| {
+                    let name = &self.net()[transition].name.id;
+                    Diagnostic::new(format!(
+                        "`{name}` changes nothing and has no events, so the file is marked as cut short"
+                    ))
+                    .help("without `--loops-as-reads` the prefix can answer questions")
+                    .warning()
+                });
+                (self.to_cuf().to_bytes(), Vec::from_iter(warning))
+            }
             PrefixFormat::Net(format) => {
                 let written = netfold_formats::write(&self.prefix.to_net(self.net()), format)?;
                 (written.text.into_bytes(), written.warnings)
@@ -85,6 +96,13 @@ impl Unfolded<'_> {
         };
         write_atomically(path, bytes).map_err(|error| Error::file("write", path, error))?;
         Ok(warnings)
+    }
+
+    /// A transition that was left out because it changes nothing. A reader of the prefix would take it for dead.
+    fn idle_transition(&self) -> Option<TransitionId> {
+        let net = self.net();
+        let mut candidates = net.transition_ids().filter(|_| self.read_arcs == ReadArcs::FromLoops);
+        candidates.find(|&transition| !net.touches(transition).iter().any(|touch| touch.writes()))
     }
 
     fn to_drawing(&self) -> Drawing {
@@ -136,7 +154,7 @@ impl Unfolded<'_> {
             never_cutoffs: count(Cutoff::Never),
             sometimes_cutoffs: count(Cutoff::Sometimes),
             conditions,
-            is_cut_short: self.end != End::Complete,
+            is_cut_short: self.end != End::Complete || self.idle_transition().is_some(),
         }
     }
 }

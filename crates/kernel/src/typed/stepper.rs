@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::ops::ControlFlow;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use netfold_model::typed::{Binding, Expr, Instance, Judgement, Marking, Stage};
 use netfold_model::{Fault, Limit, PlaceId, Semantics, Step, Tokens, TransitionId};
@@ -19,6 +20,10 @@ const MAX_EDGES: usize = 1 << 31;
 
 /// How many successors that do not fit are looked at before the packing grows.
 const SHORTAGE_SAMPLE: usize = 32;
+
+/// How long the reference interpreter works on a batch before it heeds the budget. A trace to an error expands
+/// batches again, and is wanted after the budget has ended too.
+const GRACE: Duration = Duration::from_millis(100);
 
 /// A transition, in the order of trial.
 struct Trial {
@@ -52,6 +57,8 @@ pub struct TypedStepper {
     /// What the successors that did not fit need of each place, and how many more may be looked at.
     shortage: (Vec<Demand>, usize),
     marked: Vec<PlaceId>,
+    /// When this batch first needed the reference interpreter.
+    slow_since: Option<Instant>,
 }
 
 impl Trial {
@@ -84,6 +91,7 @@ impl TypedStepper {
             marking: None,
             shortage: (Vec::new(), 0),
             marked: Vec::new(),
+            slow_since: None,
             system,
         }
     }
@@ -125,6 +133,13 @@ impl TypedStepper {
         self.marking.get_or_insert_with(decode).clone()
     }
 
+    /// To be called after each piece of the reference interpreter's work.
+    #[cold]
+    fn poll(&mut self) -> Result<(), Stop> {
+        let is_due = self.slow_since.get_or_insert_with(Instant::now).elapsed() > GRACE;
+        if is_due { self.system.budget.check().map_err(Stop::Limit) } else { Ok(()) }
+    }
+
     /// Doubles the room for edges, and forgets those that there are.
     fn make_room(&mut self) -> Result<(), Limit> {
         let layout = &self.system.layout;
@@ -143,6 +158,7 @@ impl TypedStepper {
     }
 
     fn expand_with_room(&mut self, states: &[u64], out: &mut Successors) -> Result<(), Stop> {
+        self.slow_since = None;
         let mut outcome = if self.memory[ROOM] == 0 { Err(Stop::Full) } else { self.expand_all(states, out) };
         while let Err(Stop::Full) = outcome {
             out.clear();
@@ -163,6 +179,9 @@ impl TypedStepper {
                 && !net.deadlocks.is_empty()
             {
                 self.passes(Job::Deadlocks, out);
+            }
+            if self.gave_up() {
+                self.poll()?;
             }
             out.ends.push(self.memory[EDGES] as u32);
         }
@@ -251,17 +270,14 @@ impl TypedStepper {
 
     fn fire_by_reference(&mut self, transition: TransitionId) -> Result<Option<bool>, Stop> {
         let (net, marking) = (self.system.layout.net.clone(), self.source_marking());
-        let (mut error, mut outcome, mut instances) = (None, Ok(()), 0u64);
+        let (mut error, mut outcome) = (None, Ok(()));
         let _ = net.visit_instances(transition, &marking, None, &mut |Instance { step, result }| {
             match result {
                 Ok(target) => outcome = self.add_edge(&step, &target),
                 Err(fault) => error = Some(fault.is_fatal),
             }
-            instances += 1;
-            if instances.is_multiple_of(1024)
-                && let Err(limit) = self.system.budget.check()
-            {
-                outcome = Err(Stop::Limit(limit));
+            if let Err(stop) = self.poll() {
+                outcome = Err(stop);
             }
             if outcome.is_err() || error == Some(true) {
                 ControlFlow::Break(())

@@ -24,11 +24,12 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use netfold_model::typed::{EvalError, SourceMap, Span, TypedNet};
-use netfold_model::{Diagnostic, InputError, MAX_FORMULA_DEPTH, Source};
+use netfold_model::{Budget, Diagnostic, InputError, Limit, MAX_FORMULA_DEPTH, Source, nearest};
 
 use meaning::scope::Scope;
 pub use printing::Printer;
 use syntax::Parser;
+use syntax::lexer::{Kind, Token};
 use syntax::tree::Name;
 
 const MAX_ERRORS: usize = 20;
@@ -72,35 +73,67 @@ impl Options {
 pub struct Program {
     /// The net.
     pub net: Arc<TypedNet>,
+    /// What is suspicious about the options.
+    pub warnings: Vec<Diagnostic>,
     scope: Scope,
 }
 
 /// Reads a model. The source's name is its path, beside which included files are looked for.
 pub fn read(source: Source, options: &Options) -> Result<Program, InputError> {
+    read_within(source, options, None).expect("only a budget sets a limit")
+}
+
+/// As [`read`], but gives up once a budget ends: quantifiers can write a short text out into a very large net.
+pub fn read_within(
+    source: Source,
+    options: &Options,
+    budget: Option<&Budget>,
+) -> Result<Result<Program, InputError>, Limit> {
     on_large_stack(|| {
         let name = Path::new(&source.name).file_stem().unwrap_or_default().to_string_lossy().into_owned();
         let (mut net, mut errors) = (TypedNet { name, ..TypedNet::default() }, Vec::new());
-        let mut parser = Parser::new(
-            syntax::preprocessor::tokens(source, &mut options.clone(), &mut net.sources, &mut errors),
-            None,
-        );
+        let tokens =
+            syntax::preprocessor::tokens(source, &mut options.clone(), &mut net.sources, &mut errors);
+        let warnings = unmentioned_constants(options, &tokens);
+        let mut parser = Parser::new(tokens, None);
         // Each phase needs the whole result of the one before, or its errors would be made up.
         if errors.is_empty() {
             let declarations = parser.model();
             errors = std::mem::take(&mut parser.errors);
             drop(parser);
             if errors.is_empty() {
-                let scope;
-                (scope, errors) = meaning::model::elaborate(&declarations, options, &mut net);
-                if errors.is_empty() {
-                    return Ok(Program { net: Arc::new(net), scope });
+                let mut scope;
+                (scope, errors) = meaning::model::elaborate(&declarations, options, budget, &mut net);
+                if let Some(limit) = scope.limit.take() {
+                    return Err(limit);
+                } else if errors.is_empty() {
+                    return Ok(Ok(Program { net: Arc::new(net), warnings, scope }));
                 }
             }
         }
         errors.sort_by_key(|error| (error.span.file, error.span.start));
         errors.dedup_by_key(|error| error.span);
-        Err(InputError(errors.into_iter().take(MAX_ERRORS).map(|error| error.render(&net.sources)).collect()))
+        let errors = errors.into_iter().take(MAX_ERRORS).map(|error| error.render(&net.sources));
+        Ok(Err(InputError(errors.collect())))
     })
+}
+
+/// A misspelt `-D` would otherwise leave the model at its default size without a word.
+fn unmentioned_constants(options: &Options, tokens: &[Token]) -> Vec<Diagnostic> {
+    let names = || {
+        tokens.iter().filter_map(|token| match &token.kind {
+            Kind::Name { text, .. } => Some(text.as_str()),
+            _ => None,
+        })
+    };
+    let warn = |(name, _): &(String, _)| {
+        let help = nearest(name, names()).map(|near| format!("did you mean `{near}`?"));
+        Diagnostic { help, ..Diagnostic::new(format!("`-D` sets `{name}`, which the model does not use")) }
+            .warning()
+    };
+    let is_unused =
+        |(name, value): &&(String, Option<i64>)| value.is_some() && names().all(|used| used != name);
+    options.defines.iter().filter(is_unused).map(warn).collect()
 }
 
 /// Recursion to [`MAX_DEPTH`] is safe whatever the caller's stack.

@@ -74,3 +74,21 @@ fn a_long_trace_is_shown_without_its_middle() {
         .exits(0);
     run.says("30. t  a 71 → 70").says("40 more steps").says("71. t  a 30 → 29").says("100. t  a 1 → 0");
 }
+
+#[test]
+fn slips_on_the_command_line_are_named() {
+    let net = "pl a (1)\ntr t a -> b";
+    let folder = Folder::with(&[("n.net", net), ("n.props", "EF b")]);
+    folder.run(&["check", "n.net", "n.props"]).exits(2).says("--properties n.props");
+    folder.run(&["check", "n.net", "EF b && a"]).exits(0).says("speaks only of the initial marking");
+    assert_eq!(folder.run(&["check", "n.net", "a -> EF b", "EF a && EF b"]).exits(0).err, "");
+    folder.run(&["convert", "n.net", "-o", "n.cuf"]).exits(2).says("netfold unfold");
+    for arguments in [
+        &["check", "n.net", "--trace", "./n.net"][..],
+        &["check", "n.net", "--properties", "n.props", "--trace", "n.props"],
+        &["unfold", "n.net", "-o", "n.net"],
+    ] {
+        folder.run(arguments).exits(2).says("would replace the input");
+    }
+    assert_eq!(folder.read("n.net"), net);
+}

@@ -16,7 +16,7 @@ fn a_refusal_leaves_no_file() {
     let folder = Folder::with(&[("n.net", NET)]);
     folder.run(&["convert", "n.net", "-o", "n.lola"]).exits(2).says("inhibitor arc of transition `go`");
     assert!(!folder.path("n.lola").exists());
-    folder.run(&["convert", "n.net", "-o", "n.net"]).exits(2).says("the model itself");
+    folder.run(&["convert", "n.net", "-o", "n.net"]).exits(2).says("would replace the input");
     folder.run(&["convert", "n.net", "-o", "n.png"]).exits(2).says("--to");
 }
 

@@ -68,3 +68,52 @@ fn included_files_are_found_and_named_in_errors() {
     folder.run(&["states", "m.pn"]).exits(2).says("part:2:9").says("did you mean `bool`?");
     folder.run(&["states", "loop.pn"]).exits(2).says("include one another");
 }
+
+#[test]
+fn every_example_is_read_with_its_defaults() {
+    let folder = Folder::with(&[]);
+    let paths = std::fs::read_dir(example("")).unwrap().map(|entry| entry.unwrap().path());
+    for path in paths.filter(|path| path.extension().is_some_and(|extension| extension == "pn")) {
+        let run = folder.run(&["states", path.to_str().unwrap(), "--untimed", "--timeout", "0.2"]);
+        assert_ne!(run.status, 2, "{}", run.err);
+    }
+}
+
+#[test]
+fn a_constant_that_nothing_uses_gets_a_warning() {
+    let folder = Folder::with(&[("n.net", "pl p (1)")]);
+    let states = |constant| folder.run(&["states", &example("philosophers.pn"), "-D", constant]).exits(0);
+    states("guest=3").says("does not use").says("did you mean `guests`?");
+    assert_eq!(states("guests=3").err, "");
+    folder.run(&["states", "n.net", "-D", "n=3"]).exits(0).says("`-D` has no effect");
+}
+
+#[test]
+fn casts_and_branches_are_as_lenient_as_in_maria() {
+    let small = "unsigned last = 3; typedef unsigned (0..last) n;";
+    let folder = Folder::with(&[
+        ("cast.pn", &format!("{small} place p n: n i: i; trans t in {{ p: x; }} gate is bool (x & 2);")),
+        ("unused.pn", &format!("{small} place p n: last < 3 ? last + 1 : 0;")),
+        ("used.pn", &format!("{small} place p n: last > 2 ? last + 1 : 0;")),
+        ("late.pn", &format!("{small} place p n: 0; trans t in {{ p: x; }} out {{ p: x == 2 ? 7 : +x; }};")),
+    ]);
+    assert_eq!(counts(&folder, &["cast.pn"], 0)[..2], ["4", "4"]);
+    assert_eq!(counts(&folder, &["unused.pn"], 0)[0], "1");
+    folder.run(&["states", "used.pn"]).exits(2).says("the value 4 is outside");
+    assert_eq!(counts(&folder, &["late.pn"], 1), ["3", "2", "0", "0", "1"]);
+}
+
+#[test]
+fn a_step_is_shown_without_the_many_tokens_that_stay() {
+    let text = "typedef unsigned (0..30) n; place p struct { n a; char b; }: n i: { i, ',' }; place q n;
+        trans t in { p: { 7, c }; } out { q: 7; };";
+    let run = Folder::with(&[("m.pn", text)]).run(&["check", "m.pn", "EF q"]);
+    run.exits(0).says("p {7,','},… → …, q empty → 7");
+}
+
+#[test]
+fn limits_hold_while_quantifiers_are_written_out() {
+    let text = "typedef unsigned (0..999) n; place p n: n i: n j: n k (false): i;";
+    let run = Folder::with(&[("m.pn", text)]).run(&["states", "m.pn", "--timeout", "0.01"]);
+    run.exits(3).says("the time limit was reached");
+}

@@ -11,7 +11,7 @@ fn a_lasso_is_short_and_replays() {
     let run = folder.run(&arguments).exits(1);
     let result = &run.json()["results"][0];
     assert_eq!((result["trace"].as_array().unwrap().len(), &result["loop_from"]), (4, &json!(1)));
-    folder.run(&["replay", &mutex, "starved.trace"]).exits(0).says("and then, for ever:");
+    folder.run(&["replay", &mutex, "starved.trace"]).exits(0).says("for ever:");
 }
 
 #[test]

@@ -125,3 +125,13 @@ fn unbounded_and_timed_nets_are_explained() {
     folder.run(&["unfold", "timed.net", "--untimed"]).exits(0);
     folder.run(&["states", &producer, "--engine", "unfolding"]).exits(2).says("does not count");
 }
+
+#[test]
+fn a_saved_prefix_without_an_idle_transition_gives_no_verdict() {
+    let folder = Folder::with(&[("n.net", "pl p (1)\ntr idle p -> p")]);
+    folder
+        .run(&["unfold", "n.net", "--loops-as-reads", "-o", "n.cuf"])
+        .exits(0)
+        .says("`idle` changes nothing");
+    folder.run(&["check", "n.cuf", "EF deadlock"]).exits(2).says("cut short");
+}

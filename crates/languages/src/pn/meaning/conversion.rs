@@ -2,10 +2,11 @@
 
 use std::mem::discriminant;
 
-use netfold_model::typed::{Arith, Bag, BagOp, Expr, Kind, Leaf, Op, Span, Type, Value};
+use netfold_model::typed::{Arith, Bag, BagOp, Compare, Expr, Kind, Leaf, Op, Span, Type, Value};
 
 use super::scope::is_built_in;
-use super::{Elaborator, build};
+use super::{Elaborator, Term, Want, build};
+use crate::pn::syntax::tree::Tree;
 use crate::pn::{Error, Result};
 
 /// Whether the type is a leaf that converts to and from integers.
@@ -59,6 +60,21 @@ fn has_same_parts(from: &Type, to: &Type) -> bool {
 }
 
 impl Elaborator<'_> {
+    /// `is to operand`. As in MARIA, every positive number casts to `true`.
+    pub(super) fn cast(&mut self, operand: &Tree, to: &Type) -> Result<Term> {
+        if *to.kind() != Kind::Leaf(Leaf::Bool) {
+            return self.term(operand, Want::Exactly(to));
+        }
+        let term = match self.term(operand, Want::Hint(to))? {
+            Term::One(number) if is_numeric(&number.ty) && number.ty.kind() != to.kind() => {
+                let test = Op::Compare(Compare::Ne, self.integer(number, false)?, Expr::unsigned(0));
+                Term::One(self.apply(Type::bool(), test, operand.span)?)
+            }
+            term => term,
+        };
+        self.converted(term, Want::Exactly(to), operand.span)
+    }
+
     pub fn convert(&mut self, expr: Expr, to: &Type) -> Result<Expr> {
         if expr.ty.is(to) {
             return Ok(expr);

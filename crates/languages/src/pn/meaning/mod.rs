@@ -80,6 +80,8 @@ pub struct Elaborator<'a> {
     may_qualify: bool,
     /// Whether this is a property, where a place's name is its number of tokens.
     is_property: bool,
+    /// Whether this is in a branch of `?`, which may never be taken.
+    is_branch: bool,
     locals: Vec<Local>,
     work: usize,
 }
@@ -95,6 +97,7 @@ impl<'a> Elaborator<'a> {
             may_declare,
             may_qualify,
             is_property,
+            is_branch: false,
             locals: Vec::new(),
             work: 0,
         }
@@ -130,9 +133,13 @@ impl<'a> Elaborator<'a> {
     fn term(&mut self, tree: &Tree, want: Want) -> Result<Term> {
         self.charge(1, tree.span)?;
         let term = self.unconverted(tree, want)?;
+        self.converted(term, want, tree.span)
+    }
+
+    fn converted(&mut self, term: Term, want: Want, span: Span) -> Result<Term> {
         match (term, want) {
             (Term::One(expr), Want::Exactly(ty)) => self.convert(expr, ty).map(Term::One),
-            (Term::Many(bag), Want::Exactly(ty)) => self.convert_tokens(&bag, ty, tree.span).map(Term::Many),
+            (Term::Many(bag), Want::Exactly(ty)) => self.convert_tokens(&bag, ty, span).map(Term::Many),
             (term, _) => Ok(term),
         }
     }
@@ -153,9 +160,7 @@ impl<'a> Elaborator<'a> {
             Form::OfType(operator, name) => self.type_constant(operator, name)?,
             Form::Braces(items) => self.braces(items, want, span)?,
             Form::List(items) => return self.add_up(items, want, span).map(Term::Many),
-            Form::Cast(ty, operand) => {
-                return self.term(operand, Want::Exactly(&self.scope.ty(self.module, ty)?));
-            }
+            Form::Cast(ty, operand) => return self.cast(operand, &self.scope.ty(self.module, ty)?),
             Form::Variant(name, payload) => self.variant(name, payload, want, span)?,
             Form::Is(union, name) => self.is_active(union, name, hint, span)?,
             Form::Prefix(operator, operand) => return self.prefix(operator, operand, hint, span),
@@ -222,11 +227,12 @@ impl<'a> Elaborator<'a> {
     }
 
     /// Applies an operator. One that fails on constants as written is refused; inside a quantifier, that
-    /// value may be one that a condition rules out.
+    /// value may be one that a condition rules out, and a branch need not fit its type unless it is taken.
     fn apply(&self, ty: Type, op: Op, span: Span) -> Result<Expr> {
+        let may_not_fit = self.is_branch && matches!(op, Op::Check(_));
         build::try_fold(ty, op, span).or_else(|failure| {
             let (expr, error) = *failure;
-            if self.is_expanding() { Ok(expr) } else { Err(error.into()) }
+            if may_not_fit || self.is_expanding() { Ok(expr) } else { Err(error.into()) }
         })
     }
 
@@ -235,6 +241,7 @@ impl<'a> Elaborator<'a> {
     }
 
     fn charge(&mut self, work: usize, span: Span) -> Result<()> {
+        self.scope.spend(work)?;
         self.work = self.work.saturating_add(work);
         if self.work <= MAX_WORK {
             return Ok(());

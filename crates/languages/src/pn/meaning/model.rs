@@ -5,7 +5,7 @@ use netfold_model::typed::{
     Assertion, Evaluator, Expr, InstanceSet, Judgement, Module, ModuleId, Multiset, Node, Place, Span, Type,
     TypedNet, Value,
 };
-use netfold_model::{PlaceId, Semantics, Strength, Tokens, TransitionId};
+use netfold_model::{Budget, PlaceId, Semantics, Strength, Tokens, TransitionId};
 
 use super::draft::Draft;
 use super::scope::{Function, Names, Scope};
@@ -14,7 +14,12 @@ use crate::pn::syntax::tree::{Clause, Declaration, FunctionTree, Name, PlaceTree
 use crate::pn::{Error, MAX_ERRORS, Options, Result};
 
 /// Fills in a net that has only its sources so far.
-pub fn elaborate(declarations: &[Declaration], options: &Options, net: &mut TypedNet) -> (Scope, Vec<Error>) {
+pub fn elaborate(
+    declarations: &[Declaration],
+    options: &Options,
+    budget: Option<&Budget>,
+    net: &mut TypedNet,
+) -> (Scope, Vec<Error>) {
     let mut builder = Builder {
         scope: Scope::default(),
         net,
@@ -25,6 +30,7 @@ pub fn elaborate(declarations: &[Declaration], options: &Options, net: &mut Type
         last_class: u32::MAX,
         errors: Vec::new(),
     };
+    builder.scope.budget = budget.cloned();
     for (name, value) in &options.defines {
         let Some(value) = *value else { continue };
         let constant =
@@ -35,7 +41,10 @@ pub fn elaborate(declarations: &[Declaration], options: &Options, net: &mut Type
             .insert(name.clone(), Function { parameters: Vec::new(), body: Term::One(constant) });
     }
     builder.declarations(declarations, ModuleId(0));
-    builder.finish();
+    if builder.scope.limit.get().is_none() {
+        builder.finish();
+    }
+    builder.scope.budget = None;
     (builder.scope, builder.errors)
 }
 
@@ -65,7 +74,7 @@ impl Builder<'_> {
 
     fn declarations(&mut self, declarations: &[Declaration], module: ModuleId) {
         for declaration in declarations {
-            if self.errors.len() >= MAX_ERRORS {
+            if self.errors.len() >= MAX_ERRORS || self.scope.limit.get().is_some() {
                 return;
             }
             let Err(error) = self.declaration(declaration, module) else { continue };

@@ -225,7 +225,10 @@ impl Elaborator<'_> {
             );
         }
         let position = self.rank(selector)?;
-        let mut terms = branches.iter().map(|branch| self.term(branch, want)).collect::<Result<Vec<_>>>()?;
+        let was_branch = std::mem::replace(&mut self.is_branch, true);
+        let terms = branches.iter().map(|branch| self.term(branch, want)).collect::<Result<Vec<_>>>();
+        self.is_branch = was_branch;
+        let mut terms = terms?;
         terms.reverse();
         if terms.iter().any(|term| matches!(term, Term::Many(_))) {
             let chosen = |(at, term)| -> Result<Bag> {

@@ -1,14 +1,18 @@
 //! What the names of a model stand for.
 
-use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering};
 
 use foldhash::{HashMap, HashSet};
 use netfold_model::typed::{Expr, LocalId, ModuleId, Type};
-use netfold_model::{PlaceId, nearest};
+use netfold_model::{Budget, Limit, PlaceId, nearest};
 
 use super::Term;
 use crate::pn::syntax::tree::Name;
 use crate::pn::{Error, Result};
+
+/// How many operators are made between two looks at the budget.
+const POLL: usize = 1 << 16;
 
 /// A typed macro.
 #[derive(Clone, Debug)]
@@ -32,6 +36,11 @@ pub struct Scope {
     pub modules: Vec<Names>,
     /// Names whose declarations were refused. Their uses are not reported again.
     pub broken: HashSet<String>,
+    /// The budget, while the model is being read.
+    pub budget: Option<Budget>,
+    /// Why the reading was given up.
+    pub limit: OnceLock<Limit>,
+    work: AtomicUsize,
     locals: AtomicU32,
 }
 
@@ -40,7 +49,14 @@ pub type Table<T> = fn(&Names) -> &HashMap<String, T>;
 
 impl Default for Scope {
     fn default() -> Self {
-        Self { modules: vec![Names::default()], broken: HashSet::default(), locals: AtomicU32::new(0) }
+        Self {
+            modules: vec![Names::default()],
+            broken: HashSet::default(),
+            budget: None,
+            limit: OnceLock::new(),
+            work: AtomicUsize::new(0),
+            locals: AtomicU32::new(0),
+        }
     }
 }
 
@@ -48,6 +64,17 @@ impl Scope {
     /// No two binders share a number, so substitution captures nothing.
     pub fn fresh_local(&self) -> LocalId {
         LocalId(self.locals.fetch_add(1, Ordering::Relaxed))
+    }
+
+    /// Counts work, and fails from the moment that the budget has ended.
+    pub fn spend(&self, work: usize) -> Result<()> {
+        let Some(budget) = &self.budget else { return Ok(()) };
+        if self.work.fetch_add(work, Ordering::Relaxed) % POLL + work >= POLL
+            && let Err(limit) = budget.check()
+        {
+            self.limit.get_or_init(|| limit);
+        }
+        if self.limit.get().is_some() { Err(Error::follow_up()) } else { Ok(()) }
     }
 
     /// A net and those around it, from the inside out.

@@ -1,6 +1,6 @@
 //! The options that several commands share.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
@@ -134,6 +134,15 @@ pub struct ModelFile {
 }
 
 const PN: &str = "Reading a .pn model";
+
+/// Refuses to write over one of the command's own inputs.
+pub fn spare_inputs<'a>(output: &Path, inputs: impl IntoIterator<Item = &'a PathBuf>) -> Result<(), Error> {
+    let Ok(existing) = output.canonicalize() else { return Ok(()) };
+    match inputs.into_iter().find(|input| input.canonicalize().is_ok_and(|input| input == existing)) {
+        Some(input) => Err(Error::usage(format!("the output would replace the input {}", input.display()))),
+        None => Ok(()),
+    }
+}
 
 impl ModelFile {
     /// Loads the model, and prints its warnings.

@@ -1,6 +1,8 @@
 //! Showing a run, as text and as JSON.
 
-use netfold::{Ending, Model, Story, StoryStep, Trace};
+use std::collections::HashSet;
+
+use netfold::{Change, Ending, Model, Story, StoryStep, Trace};
 use serde_json::{Map, Value, json};
 
 use crate::terminal::{FAINT, STRONG, listed, plain};
@@ -8,6 +10,8 @@ use crate::terminal::{FAINT, STRONG, listed, plain};
 /// A result shows a longer run without its middle.
 pub const BRIEF_STEPS: usize = 60;
 const BRIEF_PLACES: usize = 24;
+/// A longer change of a place, in bytes, is shown without the tokens that stay.
+const BRIEF_CHANGE: usize = 60;
 
 /// The story of a trace that the library has replayed already.
 pub fn told(model: &Model, trace: &Trace) -> Story {
@@ -37,13 +41,12 @@ pub fn text(story: &Story, indent: &str, most: usize) -> String {
             lines.push(format!("{FAINT}… {} more steps; --trace FILE saves them all{FAINT:#}", hidden.len()));
         }
         if matches!(story.ending, Ending::Loop(from) | Ending::Pump(from) if from == index) {
-            lines.push("and then, for ever:".to_owned());
+            lines.push(
+                if index == 0 { "from the start, for ever:" } else { "and then, for ever:" }.to_owned(),
+            );
         }
         let time = step.time.map(|time| format!("at {time:<time_width$}  ")).unwrap_or_default();
-        let changes = step
-            .changes
-            .iter()
-            .map(|change| format!("{} {} → {}", change.place, change.before, change.after));
+        let changes = step.changes.iter().map(change_text);
         lines.push(format!(
             "{FAINT}{:>number_width$}.{FAINT:#} {STRONG}{:<name_width$}{STRONG:#}  {time}{}",
             index + 1,
@@ -67,6 +70,38 @@ pub fn text(story: &Story, indent: &str, most: usize) -> String {
         }
     });
     lines.iter().map(|line| format!("{indent}{}", line.trim_end())).collect::<Vec<_>>().join("\n")
+}
+
+fn change_text(Change { place, before, after }: &Change) -> String {
+    if before.len() + after.len() <= BRIEF_CHANGE {
+        return format!("{place} {before} → {after}");
+    }
+    let (before, after) = (entries(before), entries(after));
+    let only_in = |these: &[&str], others: &[&str]| {
+        let others: HashSet<_> = others.iter().collect();
+        let mut shown: Vec<_> = these.iter().filter(|entry| !others.contains(entry)).copied().collect();
+        shown.extend((shown.len() < these.len()).then_some("…"));
+        shown.join(",")
+    };
+    format!("{place} {} → {}", only_in(&before, &after), only_in(&after, &before))
+}
+
+/// Cuts the text of a multiset at the commas that stand outside braces and quotes.
+fn entries(tokens: &str) -> Vec<&str> {
+    let (mut depth, mut quote, mut is_escaped) = (0, None, false);
+    let is_separator = |character: char| {
+        match (quote, character) {
+            _ if std::mem::take(&mut is_escaped) => {}
+            (Some(_), '\\') => is_escaped = true,
+            (Some(open), _) => quote = Some(open).filter(|&open| open != character),
+            (None, '"' | '\'') => quote = Some(character),
+            (None, '{') => depth += 1,
+            (None, '}') => depth -= 1,
+            (None, _) => return character == ',' && depth == 0,
+        }
+        false
+    };
+    tokens.split(is_separator).collect()
 }
 
 pub fn marking(places: &[(String, String)], most: usize) -> String {

@@ -2,10 +2,12 @@
 
 use std::path::PathBuf;
 
-use netfold::{Answer, Checked, Error, Model, NamedTrace, Outcome, PropertySource};
+use netfold::{
+    Answer, Checked, Diagnostic, Error, Formula, Model, NamedTrace, Outcome, PropertySource, Query, Stated,
+};
 use serde_json::{Value, json};
 
-use crate::arguments::{Context, ModelFile};
+use crate::arguments::{Context, ModelFile, spare_inputs};
 use crate::searching::Searching;
 use crate::terminal::{self, BAD, FAINT, GOOD, STRONG, UNSURE, listed, plain};
 use crate::{Status, findings, traces};
@@ -34,12 +36,21 @@ pub struct Check {
 
 impl Check {
     pub fn run(self, context: &Context) -> Result<Status, Error> {
+        if let Some(path) = &self.trace {
+            spare_inputs(path, self.properties.iter().chain([&self.model.path]))?;
+        }
         let model = self.model.load(context)?;
+        let formulas = self.formulas.clone();
         let sources: Vec<_> = (self.formulas.into_iter().map(PropertySource::Text))
             .chain(self.properties.into_iter().map(PropertySource::File))
             .chain(self.fltl.into_iter().map(PropertySource::Fluent))
             .collect();
-        let properties = model.properties(&sources)?;
+        let properties = model.properties(&sources).map_err(|error| as_misplaced_file(&formulas, error))?;
+        properties
+            .iter()
+            .take(formulas.len())
+            .filter_map(loose_operand)
+            .for_each(|warning| terminal::report(&warning));
         let options = self.searching.options(&model, context)?;
         let report = context.work(|budget| netfold::check(&model, &properties, &options, budget))?;
         if context.json {
@@ -64,6 +75,28 @@ impl Check {
     }
 }
 
+/// Says so if a formula that cannot be read is the name of a file.
+fn as_misplaced_file(formulas: &[String], error: Error) -> Error {
+    let is_file = |text: &&String| text.contains(['.', '/']) && std::path::Path::new(text).is_file();
+    formulas.iter().find(is_file).map_or(error, |name| {
+        Diagnostic::new(format!("`{name}` is a file, and not a formula"))
+            .help(format!("`--properties {name}` reads the properties in it"))
+            .into()
+    })
+}
+
+/// `EF a && b` is `(EF a) && b`, which is seldom what is meant.
+fn loose_operand(stated: &Stated) -> Option<Diagnostic> {
+    let (Query::Ctl(formula) | Query::Ltl(formula)) = &stated.property.query else { return None };
+    let (Formula::And(operands) | Formula::Or(operands)) = formula else { return None };
+    let mut later = operands.iter().skip_while(|operand| operand.is_propositional());
+    (stated.meaning.is_none() && later.any(Formula::is_propositional)).then(|| {
+        Diagnostic::new(format!("a part of `{}` speaks only of the initial marking", stated.property.name))
+            .help("a temporal operator binds tighter than `&&`, `||` and `->`; bracket its operand, as in `EF (a && b)`")
+            .warning()
+    })
+}
+
 fn status(answer: &Answer) -> Status {
     match answer.outcome {
         Outcome::Verdict(false) => Status::False,
@@ -83,7 +116,7 @@ fn save_traces(model: &Model, report: &netfold::Report, path: &std::path::Path) 
     let traces: Vec<_> = traces.collect();
     if traces.is_empty() {
         terminal::report(
-            &netfold::Diagnostic::new(format!("no answer has a run to save in {}", path.display())).warning(),
+            &Diagnostic::new(format!("no answer has a run to save in {}", path.display())).warning(),
         );
         return Ok(());
     }

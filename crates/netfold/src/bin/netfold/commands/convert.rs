@@ -2,10 +2,10 @@
 
 use std::path::PathBuf;
 
-use netfold::{Converted, Diagnostic, Error, Target};
+use netfold::{Converted, Diagnostic, Error, Format, Target};
 use serde_json::json;
 
-use crate::arguments::{Context, ModelFile};
+use crate::arguments::{Context, ModelFile, spare_inputs};
 use crate::{Status, terminal};
 
 #[derive(clap::Args)]
@@ -55,15 +55,17 @@ impl Convert {
 
     fn target(&self) -> Result<Target, Error> {
         let output = self.output.as_deref();
-        let existing = output.and_then(|path| path.canonicalize().ok());
-        if existing.is_some() && existing == self.model.path.canonicalize().ok() {
-            return Err(Error::usage("the output would replace the model itself"));
-        }
+        output.iter().try_for_each(|path| spare_inputs(path, self.trace.iter().chain([&self.model.path])))?;
         let target = self.to.or_else(|| Target::of_path(output?)).ok_or_else(|| {
             Diagnostic::new("the output's extension names no format")
                 .help("use .pnml, .net, .lola, .ll_net, .apt, .pn, .prod, .svg, .tex or .dot, or give --to")
         })?;
         match target {
+            Target::Net(Format::Cuf) => {
+                Err(Diagnostic::new("a .cuf file holds a prefix of the unfolding, and not a net")
+                    .help("`netfold unfold MODEL -o FILE.cuf` writes one")
+                    .into())
+            }
             Target::Picture(picture) if self.auto_layout => Ok(Target::Rearranged(picture)),
             Target::Net(_) if self.auto_layout || self.trace.is_some() => {
                 Err(Error::usage("--trace and --auto-layout are for pictures: .svg, .tex or .dot"))

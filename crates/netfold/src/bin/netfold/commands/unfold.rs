@@ -6,7 +6,7 @@ use netfold::unfolding::{Cutoff, End, Options, Order, ReadArcs, Size};
 use netfold::{Error, Format, Model, PrefixFormat, Unfolded};
 use serde_json::{Value, json};
 
-use crate::arguments::{Context, ModelFile};
+use crate::arguments::{Context, ModelFile, spare_inputs};
 use crate::terminal::{self, STRONG, UNSURE, counted, grouped, plain};
 use crate::{Status, traces};
 
@@ -92,6 +92,7 @@ impl Unfold {
         if let Some(path) = &self.shape.output {
             files.push((path, PrefixFormat::of_path(path)?));
         }
+        files.iter().try_for_each(|(path, _)| spare_inputs(path, [&self.model.path]))?;
         let model = self.model.load(context)?;
         let unfolded = context.work(|budget| netfold::unfold(&model, &self.shape.options(), budget))?;
         let statistics = if self.shape.stats { statistics(&unfolded, context) } else { Vec::new() };
