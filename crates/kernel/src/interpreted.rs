@@ -3,6 +3,7 @@
 //! A state holds, for each place, the number of its multiset in a table that only grows. So any marking can
 //! be packed, at any time, and nothing is ever outgrown.
 
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use foldhash::HashMap;
@@ -17,6 +18,7 @@ pub struct Interpreted {
     modular: Option<(Arc<Mutex<Modular>>, ModuleId)>,
     budget: Budget,
     table: Mutex<Table>,
+    alarm: Arc<AtomicBool>,
 }
 
 #[derive(Default)]
@@ -27,7 +29,7 @@ struct Table {
     limit: Option<Limit>,
 }
 
-fn lock<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
+pub(crate) fn lock<T>(shared: &Mutex<T>) -> MutexGuard<'_, T> {
     shared.lock().expect("another thread of this search panicked")
 }
 
@@ -38,7 +40,23 @@ impl Interpreted {
         modular: Option<(Arc<Mutex<Modular>>, ModuleId)>,
         budget: &Budget,
     ) -> Arc<Self> {
-        Arc::new(Self { net, modular, budget: budget.clone(), table: Mutex::default() })
+        Arc::new(Self {
+            net,
+            modular,
+            budget: budget.clone(),
+            table: Mutex::default(),
+            alarm: Arc::default(),
+        })
+    }
+
+    /// A flat system that raises an alarm at an evaluation error or a rejected state.
+    pub(crate) fn raising(net: Arc<TypedNet>, alarm: Arc<AtomicBool>, budget: &Budget) -> Arc<Self> {
+        Arc::new(Self { net, modular: None, budget: budget.clone(), table: Mutex::default(), alarm })
+    }
+
+    /// The multisets in a marking: one for each place, and the generator of thread ids.
+    fn width(&self) -> usize {
+        self.net.places.len() + usize::from(self.net.threads.is_some())
     }
 
     /// The state of a marking.
@@ -57,7 +75,7 @@ impl Interpreted {
     fn unpack(&self, state: &[u64]) -> Marking {
         let table = lock(&self.table);
         let number = |place: usize| (state[place / 2] >> (place % 2 * 32)) as u32 as usize;
-        (0..self.net.places.len()).map(|place| table.multisets[number(place)].clone()).collect()
+        (0..self.width()).map(|place| table.multisets[number(place)].clone()).collect()
     }
 
     /// What the `reject` formulas say, or with `is_dead` the `deadlock` formulas.
@@ -84,13 +102,7 @@ impl Interpreted {
 
     fn expand(&self, marking: &Marking, out: &mut Successors) -> Result<(), Limit> {
         let source = out.ends.len() as u32;
-        let incident = |judgement, kind| match judgement {
-            Judgement::Passes => None,
-            Judgement::Holds { is_fatal, .. } => Some(Incident { source, kind, is_fatal }),
-            Judgement::Error(_) => {
-                Some(Incident { source, kind: IncidentKind::AssertionError, is_fatal: true })
-            }
-        };
+        let incident = |judgement, kind| Incident::of(judgement, source, kind);
         if let Some(rejection) = incident(self.judge(marking, false), IncidentKind::Rejected) {
             out.incidents.push(rejection);
             return Ok(());
@@ -126,7 +138,7 @@ impl Interpreted {
 
 impl System for Interpreted {
     fn words(&self) -> usize {
-        self.net.places.len().div_ceil(2).max(1)
+        self.width().div_ceil(2).max(1)
     }
 
     fn initial(&self) -> Vec<u64> {
@@ -162,6 +174,9 @@ impl Stepper for Reader {
             })?;
             out.close_source();
         }
+        if out.incidents.iter().any(|incident| incident.kind != IncidentKind::Deadlock) {
+            self.system.alarm.store(true, Relaxed);
+        }
         Ok(())
     }
 
@@ -172,7 +187,13 @@ impl Stepper for Reader {
     }
 
     fn read(&mut self, state: &[u64]) -> Reading<'_> {
-        self.tokens = self.system.unpack(state).iter().map(Multiset::total).collect();
+        self.tokens = self
+            .system
+            .unpack(state)
+            .iter()
+            .take(self.system.net.places.len())
+            .map(Multiset::total)
+            .collect();
         self.marked =
             PlaceId::all(self.tokens.len()).filter(|place| self.tokens[place.index()] > 0).collect();
         Reading { tokens: &self.tokens, marked: &self.marked }

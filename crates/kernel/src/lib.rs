@@ -11,6 +11,7 @@ mod store;
 mod system;
 #[cfg(test)]
 mod tests;
+mod threads;
 pub mod timed;
 mod typed;
 
@@ -21,4 +22,5 @@ pub use memory::prefetch;
 pub use pt::{exclusive_sets, net_system};
 pub use space::{Space, StateId};
 pub use system::{Incident, IncidentKind, Outgrown, Reading, Stepper, Successors, System, Widened};
+pub use threads::{Growth, ThreadOptions, thread_system};
 pub use typed::{Compile, TypedOptions, typed_system};

@@ -6,7 +6,7 @@
 
 use std::sync::Arc;
 
-use netfold_model::{Fault, Limit, PlaceId, Step, Tokens, TransitionId, typed};
+use netfold_model::{Fault, Limit, PlaceId, Step, Tokens, Trace, TransitionId, typed};
 
 /// A model with one packing of its markings, shared by all threads.
 pub trait System: Send + Sync {
@@ -32,6 +32,12 @@ pub trait System: Send + Sync {
     /// then expanded on one thread.
     fn may_end_search(&self) -> bool {
         false
+    }
+
+    /// The run of the model that a path of steps from the initial state stands for. They differ only where a state
+    /// is a class of markings.
+    fn realise(&self, trace: Trace) -> Trace {
+        trace
     }
 }
 
@@ -104,6 +110,8 @@ pub struct Successors {
     pub ends: Vec<u32>,
     /// What else happened, by ascending source.
     pub incidents: Vec<Incident>,
+    /// The firings that have no edge, since another one of their source has the same transition and target.
+    pub merged: u64,
 }
 
 impl Successors {
@@ -114,6 +122,7 @@ impl Successors {
         self.fairness.clear();
         self.ends.clear();
         self.incidents.clear();
+        self.merged = 0;
     }
 
     /// Drops the sources after the first one with a fatal incident.
@@ -151,6 +160,19 @@ pub struct Incident {
     pub kind: IncidentKind,
     /// Whether the model asks for the search to end here.
     pub is_fatal: bool,
+}
+
+impl Incident {
+    /// What a judgement reports, where a formula that holds is an incident of this kind.
+    pub(crate) fn of(judgement: typed::Judgement, source: u32, kind: IncidentKind) -> Option<Self> {
+        match judgement {
+            typed::Judgement::Passes => None,
+            typed::Judgement::Holds { is_fatal, .. } => Some(Self { source, kind, is_fatal }),
+            typed::Judgement::Error(_) => {
+                Some(Self { source, kind: IncidentKind::AssertionError, is_fatal: true })
+            }
+        }
+    }
 }
 
 /// The kinds of [`Incident`].

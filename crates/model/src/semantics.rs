@@ -59,6 +59,11 @@ pub trait Semantics {
     /// Whether `steps`, which lead from `before` to `after`, can repeat for ever and add tokens each time.
     fn pumps(&self, before: &Self::Marking, steps: &[Step], after: &Self::Marking) -> bool;
 
+    /// Whether two markings count as one: they are equal, or differ by a renaming of thread ids.
+    fn is_alike(&self, one: &Self::Marking, other: &Self::Marking) -> bool {
+        one == other
+    }
+
     /// What a place holds, as the user would write it.
     fn show_tokens(&self, marking: &Self::Marking, place: PlaceId) -> String {
         self.tokens(marking, place).to_string()

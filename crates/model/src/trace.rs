@@ -95,7 +95,7 @@ impl Trace {
         }
         let flaw = match self.ending {
             Ending::Dead if !model.is_dead(&marking) => "the last marking is not dead",
-            Ending::Loop(_) if loop_start.as_ref() != Some(&marking) => {
+            Ending::Loop(_) if loop_start.as_ref().is_none_or(|start| !model.is_alike(start, &marking)) => {
                 "the loop does not lead back to its start"
             }
             Ending::Pump(from)

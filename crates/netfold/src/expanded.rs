@@ -129,6 +129,7 @@ impl<'a> Expanded<'a> {
 
 /// The expansion, and whether it is known to be exact.
 fn build<'a>(model: &Model, typed: &'a TypedNet, budget: &Budget) -> Result<(Expansion<'a>, bool), Limit> {
+    netfold_structure::expansion::require_finite_types(typed)?;
     let mut effort = Effort::within(budget);
     match expand(typed, &mut effort.at_most(QUICK_STEPS)) {
         Err(Limit::Other(_)) => {}

@@ -28,6 +28,7 @@ mod properties;
 mod race;
 mod states;
 mod story;
+mod threads;
 mod timed;
 mod unfold;
 
@@ -51,6 +52,7 @@ pub use netfold_model::{
 pub use properties::PropertySource;
 pub use states::{Count, StateSpace, StatesOptions, states};
 pub use story::{Change, NamedTrace, Story, StoryStep};
+pub use threads::ThreadIds;
 pub use timed::{Game, Simulation, simulate, solve};
 pub use unfold::{PrefixFormat, Unfolded, unfold};
 

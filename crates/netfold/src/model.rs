@@ -19,6 +19,8 @@ pub struct Model {
     pub(crate) program: Option<Arc<Program>>,
     /// Raised when a search meets an evaluation error or a rejected marking.
     pub(crate) alarm: Arc<AtomicBool>,
+    /// How large the markings of a net with thread ids have become.
+    pub(crate) growth: Arc<netfold_kernel::Growth>,
 }
 
 #[derive(Clone, Debug)]
@@ -71,7 +73,7 @@ impl From<Program> for Model {
 
 impl Model {
     pub(crate) fn new(kind: Kind) -> Self {
-        Self { kind, warnings: Vec::new(), program: None, alarm: Arc::default() }
+        Self { kind, warnings: Vec::new(), program: None, alarm: Arc::default(), growth: Arc::default() }
     }
 
     /// Whether it was written in the `.pn` language, and so can have [findings](crate::Finding).
@@ -134,6 +136,7 @@ impl Model {
     pub(crate) fn system(&self, budget: &Budget) -> Result<Arc<dyn System>, Limit> {
         match &self.kind {
             Kind::Net(net) => netfold_kernel::net_system(net, budget),
+            _ if let Some(system) = self.thread_system(false, budget) => Ok(system),
             Kind::Typed(net) => {
                 let options =
                     netfold_kernel::TypedOptions { alarm: self.alarm.clone(), ..Default::default() };

@@ -48,6 +48,8 @@ pub struct StateSpace {
     pub markings: Option<u64>,
     /// The pairs of a marking and a step that fires in it.
     pub edges: Count,
+    /// With thread ids, those pairs; `edges` then counts once the steps of a transition between two classes.
+    pub firings: Option<u64>,
     /// The markings in which nothing is enabled; not counted if [`StatesOptions::skips_dead_states`].
     pub dead_states: Count,
     /// If they were asked for: the most tokens of one value on one place, and the most in one marking.
@@ -87,7 +89,7 @@ pub fn states(model: &Model, options: &StatesOptions, budget: &Budget) -> Result
             model.require_untimed()?;
             by_diagram_alone(model, options, budget)
         }
-        Engine::Auto if !needs_each_state && !model.time_restricts_runs() => {
+        Engine::Auto if !needs_each_state && !model.time_restricts_runs() && !model.has_threads() => {
             by_the_faster(model, options, budget)
         }
         Engine::Auto | Engine::Explicit => by_search(model, options, budget),
@@ -149,6 +151,7 @@ fn by_diagram(model: &Model, options: &StatesOptions, budget: &Budget) -> Result
 }
 
 fn by_search(model: &Model, options: &StatesOptions, budget: &Budget) -> Result<StateSpace, Error> {
+    let model = &model.without_thread_fairness();
     let by_classes = model.time_restricts_runs() && !options.modular;
     let timed =
         if by_classes { Some(Flat::new(model, budget)?) } else { model.require_untimed().map(|()| None)? };
@@ -173,6 +176,7 @@ fn by_search(model: &Model, options: &StatesOptions, budget: &Budget) -> Result<
         markings: None,
         states: survey.search.space().count().into(),
         edges: tally.edges.into(),
+        firings: model.has_threads().then_some(tally.edges + tally.merged),
         dead_states: tally.dead_states.into(),
         token_maxima: options.token_maxima.then_some((tally.most_on_a_place.into(), tally.most_in_a_marking)),
         pump: bounded
@@ -182,7 +186,7 @@ fn by_search(model: &Model, options: &StatesOptions, budget: &Budget) -> Result<
         limit: match &survey.coverage {
             Ok(Coverage::Complete | Coverage::Stopped) => None,
             Ok(Coverage::Fatal) => Some(Limit::Other("the model's `fatal` ended the search".to_owned())),
-            Err(limit) => Some(limit.clone()),
+            Err(limit) => Some(model.with_growth_hint(limit.clone())),
         },
         findings,
     };

@@ -21,7 +21,7 @@ impl Evaluator<'_> {
         if !self.extend(id, Space::INITIAL, &mut walk) {
             return Ok(None);
         }
-        Ok(Some(Trace::from_iter(self.view.steps(&walk.edges)?).ending(walk.ending)))
+        Ok(Some(self.view.run(&walk.edges)?.ending(walk.ending)))
     }
 
     /// Adds the path that shows the known value of a part in a state, and tells whether there is one.

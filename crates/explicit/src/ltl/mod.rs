@@ -146,6 +146,7 @@ impl<M: Semantics> Checker<'_, M> {
         let task = Task { monitor, labels, fairness: &fairness, named, orders, seed };
         let run = if fairness.is_empty() { "run" } else { "fair run" };
         let with = if selector.is_some() { ", with stubborn sets" } else { "" };
+        let refutes = &|trace: &Trace| refutes(&self.system.realise(trace.clone()));
         let is_refuting = |trace: &Trace| refutes(trace).is_ok();
         let space = Space::new(self.system.clone(), budget);
         match space.and_then(|space| task.decide(&space, selector, &is_refuting)) {
@@ -167,7 +168,7 @@ impl<M: Semantics> Checker<'_, M> {
         budget: &Budget,
     ) -> Answer {
         let is_refuting = |trace: &Trace| budget.check().is_ok() && refutes(trace).is_ok();
-        let mut trace = found.shorten(is_refuting).trace();
+        let mut trace = self.system.realise(found.shorten(is_refuting).trace());
         if let Err(flaw) = refutes(&trace) {
             return unknown(Limit::Other(format!("a counterexample failed its check: {flaw}")));
         }

@@ -14,6 +14,7 @@ pub(crate) struct View<'a> {
     shared: &'a Rows,
     own: Rows,
     expander: Expander<'a>,
+    space: &'a Space,
     budget: &'a Budget,
     unpolled: u32,
     /// How many more states and edges it may make.
@@ -24,7 +25,7 @@ impl<'a> View<'a> {
     pub fn new(known: Known<'a>, allowance: u64, budget: &'a Budget) -> Self {
         let (own, expander) =
             (Rows::new(known.labels.mask_words()), Expander::new(known.space, known.labels));
-        Self { shared: known.rows, own, expander, budget, unpolled: 0, allowance }
+        Self { shared: known.rows, own, expander, space: known.space, budget, unpolled: 0, allowance }
     }
 
     /// The row of a state that was expanded.
@@ -118,7 +119,13 @@ impl<'a> View<'a> {
             return Ok(Trace::default());
         }
         let path = self.shortest_path(Space::INITIAL, |_| true, |other| other == state);
-        Ok(self.steps(&path.expect("the state was reached along known edges").0)?.into_iter().collect())
+        self.run(&path.expect("the state was reached along known edges").0)
+    }
+
+    /// The run of the model along edges that start at the initial state.
+    pub fn run(&mut self, edges: &[(StateId, u32)]) -> Result<Trace, Limit> {
+        let trace = self.steps(edges)?.into_iter().collect();
+        Ok(self.space.system().realise(trace))
     }
 }
 

@@ -161,6 +161,6 @@ impl Search {
             steps.push(step);
             id = parent;
         }
-        Ok(steps.into_iter().rev().collect())
+        Ok(self.space.system().realise(steps.into_iter().rev().collect()))
     }
 }

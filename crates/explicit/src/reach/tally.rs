@@ -10,6 +10,8 @@ pub struct Tally {
     pub visited: u64,
     /// Their edges.
     pub edges: u64,
+    /// Their firings that are no edges of their own, up to renaming of thread ids.
+    pub merged: u64,
     /// Those in which nothing is enabled.
     pub dead_states: u64,
     /// The most tokens of one value on one place, if that was asked for.
@@ -36,6 +38,7 @@ impl Tally {
         let successors = batch.successors;
         self.visited += batch.ids.len() as u64;
         self.edges += successors.transitions.len() as u64;
+        self.merged += successors.merged;
         if successors.incidents.is_empty() {
             let repeats = successors.ends.windows(2).filter(|pair| pair[0] == pair[1]).count();
             self.dead_states += repeats as u64 + u64::from(successors.ends.first() == Some(&0));
@@ -62,6 +65,7 @@ impl Tally {
     pub(super) fn merged(mut self, other: Self) -> Self {
         self.visited += other.visited;
         self.edges += other.edges;
+        self.merged += other.merged;
         self.dead_states += other.dead_states;
         self.most_on_a_place = self.most_on_a_place.max(other.most_on_a_place);
         self.most_in_a_marking = self.most_in_a_marking.max(other.most_in_a_marking);

@@ -47,6 +47,7 @@ pub fn typed_system(
     options: TypedOptions,
     budget: &Budget,
 ) -> Result<Arc<dyn System>, Limit> {
+    netfold_structure::expansion::require_finite_types(&net)?;
     let starts_valid = net.check_marking(&net.initial()).is_ok();
     Ok(TypedSystem::new(Layout::new(net)?, options, starts_valid, budget))
 }

@@ -83,6 +83,7 @@ impl<'a> Printer<'a> {
             Op::Compare(relation, a, b) => {
                 format!("{} {} {}", operand(a), relation_sign(*relation), operand(b))
             }
+            Op::Related(relation, a, b) => format!("{}({}, {})", relation.name(), self.expr(a), self.expr(b)),
             Op::Arith(op, a, b) => format!("{} {} {}", operand(a), arithmetic_sign(*op), operand(b)),
             Op::Select(selector, branches) => {
                 let branches: Vec<_> = branches.iter().rev().cloned().collect();

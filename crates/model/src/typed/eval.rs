@@ -82,6 +82,7 @@ impl<'a> Evaluator<'a> {
                 Value::Int(arithmetic(*op, self.int(a)?, self.int(b)?, &expr.ty).map_err(fail)?)
             }
             Op::Compare(relation, a, b) => relation.holds(&self.value(a)?, &self.value(b)?).into(),
+            Op::Related(relation, a, b) => relation.holds(&self.value(a)?, &self.value(b)?).into(),
             Op::Select(selector, branches) => {
                 let at = position(self.int(selector)?, branches.len())?;
                 return self.value(&branches[at]);

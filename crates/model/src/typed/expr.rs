@@ -8,7 +8,7 @@
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
-use super::{Multiset, Span, Type, Value};
+use super::{Multiset, Relation, Span, Type, Value};
 use crate::{PlaceId, index_type};
 
 index_type! {
@@ -98,6 +98,8 @@ pub enum Op {
     Arith(Arith, Expr, Expr),
     /// A comparison of two values of one shape.
     Compare(Compare, Expr, Expr),
+    /// Whether two thread ids stand in a relation.
+    Related(Relation, Expr, Expr),
     /// The branch at the position that a leaf gives, so `[else, then]` for a truth value. Only that branch is
     /// evaluated.
     Select(Expr, Vec<Expr>),
@@ -282,7 +284,9 @@ impl<'a> Node<'a> {
                 | Tag(a)
                 | Payload(a, _) => vec![one(a)],
                 And(parts) | Or(parts) | Make(parts) => parts.iter().map(one).collect(),
-                Arith(_, a, b) | Compare(_, a, b) | Item(a, b) | Rotate(a, b) => vec![one(a), one(b)],
+                Arith(_, a, b) | Compare(_, a, b) | Related(_, a, b) | Item(a, b) | Rotate(a, b) => {
+                    vec![one(a), one(b)]
+                }
                 Replace(a, b, c) | Insert(a, b, c) | Remove(a, b, c) => vec![one(a), one(b), one(c)],
                 Select(a, branches) => std::iter::once(a).chain(branches).map(one).collect(),
                 Cardinality(a) | LeastCount(a) | GreatestCount(a) => vec![many(a)],

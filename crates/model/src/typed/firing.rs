@@ -342,6 +342,11 @@ impl Search<'_> {
             return ControlFlow::Continue(true);
         };
         let (transition, variable) = (self.transition, choice.variable.index());
+        if let Some(child) = transition.child(choice.variable, &self.binding, self.marking) {
+            let is_possible = self.bind(variable, &child) && self.choose(rest)?;
+            self.binding[variable] = None;
+            return ControlFlow::Continue(is_possible);
+        }
         let mut is_possible = false;
         for value in transition.plan.slots[variable].values() {
             if !self.bind(variable, &value) {
@@ -375,6 +380,7 @@ impl Search<'_> {
             *held = sum.ok_or_else(|| EvalError::too_many_tokens(self.net.place(flow.place).span))?;
         }
         self.net.check_marking(&marking)?;
+        self.net.advance_generator(self.transition, &self.binding, &mut marking);
         Ok(marking)
     }
 }
@@ -399,7 +405,7 @@ impl Semantics for TypedNet {
     }
 
     fn initial(&self) -> Marking {
-        self.places.iter().map(|place| place.initial.clone()).collect()
+        self.places.iter().map(|place| place.initial.clone()).chain(self.first_generator()).collect()
     }
 
     fn steps(&self, marking: &Marking) -> Vec<Step> {
@@ -454,6 +460,11 @@ impl Semantics for TypedNet {
             && !self.has_priorities()
             && PlaceId::all(self.places.len()).zip(&self.places).all(is_free)
             && steps.iter().all(is_monotonic)
+    }
+
+    fn is_alike(&self, one: &Marking, other: &Marking) -> bool {
+        one == other
+            || self.threads.as_ref().is_some_and(|threads| !threads.is_exact && self.has_renaming(one, other))
     }
 
     fn show_tokens(&self, marking: &Marking, place: PlaceId) -> String {

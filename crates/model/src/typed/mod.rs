@@ -13,6 +13,7 @@ mod multiset;
 mod net;
 mod plan;
 mod source;
+mod threads;
 mod types;
 mod value;
 
@@ -27,5 +28,6 @@ pub use net::{
 };
 pub use plan::{Pattern, Plan, Stage, Unbound};
 pub use source::{SourceMap, Span};
+pub use threads::{FIRST_CHILD, Fact, Label, Relation, Threads, anonymous, first_thread};
 pub use types::{Component, Discipline, Kind, Leaf, Type};
 pub use value::{Value, quote_name};

@@ -1,6 +1,6 @@
 //! The typed net: plain data that a front end fills in, followed by [`Transition::make_plan`].
 
-use super::{Bag, Expr, Multiset, Plan, SourceMap, Span, Type, Value, VarId};
+use super::{Bag, Expr, Multiset, Plan, SourceMap, Span, Threads, Type, Value, VarId};
 use crate::net::Timing;
 use crate::{Name, PlaceId, Strength, Tokens, TransitionId, index_type};
 
@@ -41,6 +41,8 @@ pub struct TypedNet {
     pub propositions: Vec<(String, Expr)>,
     /// The subnets, each after its parent. Only modular analysis looks at them.
     pub subnets: Vec<Module>,
+    /// What a net that creates threads has besides.
+    pub threads: Option<Threads>,
     /// The texts that spans point into.
     pub sources: SourceMap,
 }

@@ -21,6 +21,8 @@ pub enum Leaf {
     Enum(Vec<(String, i64)>),
     /// Identifiers, which models compare for equality only.
     Id,
+    /// Thread ids. They are no integers, and the type has no order and no count.
+    Pid,
 }
 
 /// A named part of a structure or union.
@@ -107,6 +109,20 @@ impl Type {
         unsigned: "unsigned", Unsigned, 0, u32::MAX;
         /// Every byte.
         char: "char", Char, 0, 255;
+    }
+
+    /// The thread ids.
+    pub fn pid() -> Self {
+        static TYPE: LazyLock<Type> = LazyLock::new(|| {
+            let kind = Kind::Leaf(Leaf::Pid);
+            Type(Arc::new(Definition { name: Some("pid".to_owned()), kind, ranges: Vec::new(), count: None }))
+        });
+        TYPE.clone()
+    }
+
+    /// Whether this is the type of thread ids.
+    pub fn is_pid(&self) -> bool {
+        matches!(self.kind(), Kind::Leaf(Leaf::Pid))
     }
 
     /// The integers from `low` to `high`, which is not less.
@@ -217,7 +233,7 @@ impl Type {
     /// Whether this is one of the type's values.
     pub fn contains(&self, value: &Value) -> bool {
         let has_shape = match (self.kind(), value) {
-            (Kind::Leaf(_), Value::Int(_)) => true,
+            (Kind::Leaf(Leaf::Pid), _) | (Kind::Leaf(_), Value::Int(_)) => true,
             (Kind::Union(components), Value::Variant(tag, payload)) => {
                 components.get(*tag as usize).is_some_and(|component| component.ty.contains(payload))
             }
@@ -414,6 +430,7 @@ impl Type {
             Kind::Leaf(Leaf::Int) => ("int".to_owned(), Some(Self::int())),
             Kind::Leaf(Leaf::Unsigned) => ("unsigned".to_owned(), Some(Self::unsigned())),
             Kind::Leaf(Leaf::Char) => ("char".to_owned(), Some(Self::char())),
+            Kind::Leaf(Leaf::Pid) => return "pid".to_owned(),
             Kind::Leaf(Leaf::Id) => return format!("id[{}]", self.last().int() + 1),
             Kind::Leaf(Leaf::Enum(constants)) => {
                 let items: Vec<_> =

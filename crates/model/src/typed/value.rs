@@ -103,6 +103,7 @@ impl Type {
     /// A value of this type as the `.pn` language writes it.
     pub fn show(&self, value: &Value) -> String {
         match (self.kind(), value) {
+            (Kind::Leaf(Leaf::Pid), id) => super::threads::show(id),
             (Kind::Leaf(Leaf::Bool), Value::Int(truth)) => (*truth != 0).to_string(),
             (Kind::Leaf(Leaf::Char), &Value::Int(code @ 0..=255)) => quoted([char::from(code as u8)], '\''),
             (Kind::Leaf(Leaf::Enum(constants)), Value::Int(number)) => {

@@ -88,7 +88,7 @@ pub fn check_streaming(
 ) -> Result<Report, Error> {
     let is_standard = properties.is_empty();
     let properties = if is_standard { &model.standard_properties() } else { properties };
-    let model = &Model { alarm: Default::default(), ..model.clone() };
+    let model = &Model { alarm: Default::default(), ..model.preserving_all(properties) };
     let job = Job {
         model,
         options,
@@ -215,6 +215,9 @@ impl Job<'_> {
             let limit =
                 Limit::Other(format!("a fault in netfold: the engine's witness fails its replay ({flaw})"));
             answer = Answer::new(answer.engine, Outcome::Unknown(limit));
+        }
+        if let Outcome::Unknown(limit) = answer.outcome {
+            answer.outcome = Outcome::Unknown(self.model.with_growth_hint(limit));
         }
         self.record(index, answer);
     }

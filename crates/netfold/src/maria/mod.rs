@@ -265,6 +265,9 @@ impl Session {
         let bytes = std::fs::read(&path).map_err(|error| Error::file("read", path.as_ref(), error))?;
         let program = pn::read(Source::decode(&path, &bytes), &self.settings.preprocessor)?;
         crate::Model::new(crate::model::Kind::Typed(program.net.clone())).require_untimed()?;
+        if program.net.threads.is_some() {
+            return Err(Error::usage("MARIA has no thread ids; use `netfold check` or `netfold states`"));
+        }
         let (net, module) = (&program.net, ModuleId(0));
         let is_modular = self.settings.is_modular && !net.subnets.is_empty();
         let modular = is_modular

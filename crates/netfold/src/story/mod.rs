@@ -20,6 +20,8 @@ pub struct Story {
     pub omitted: Range<usize>,
     /// How the run goes on.
     pub ending: Ending,
+    /// Whether a loop returns to its start only up to a renaming of thread ids.
+    pub is_renamed: bool,
     /// The marked places at the start, each with what it holds.
     pub initial: Vec<(String, String)>,
     /// The marked places after the last step.
@@ -89,10 +91,10 @@ fn tell<M: Semantics>(model: &M, trace: &Trace, omitted: Range<usize>) -> Result
     let places = PlaceId::all(model.place_count());
     let initial = model.initial();
     let mut held: Vec<_> = places.clone().map(|place| model.show_tokens(&initial, place)).collect();
-    let (mut steps, mut pump_start, mut fired) = (Vec::new(), None, 0usize);
+    let (mut steps, mut round_start, mut fired) = (Vec::new(), None, 0usize);
     let last = trace.replay(model, |marking| {
-        if trace.ending == Ending::Pump(fired) {
-            pump_start = Some(marking.clone());
+        if matches!(trace.ending, Ending::Loop(from) | Ending::Pump(from) if from == fired) {
+            round_start = Some(marking.clone());
         }
         if fired == omitted.end && !omitted.is_empty() {
             held = places.clone().map(|place| model.show_tokens(marking, place)).collect();
@@ -124,13 +126,14 @@ fn tell<M: Semantics>(model: &M, trace: &Trace, omitted: Range<usize>) -> Result
             .collect()
     };
     let grows = |&place: &PlaceId| {
-        pump_start.as_ref().is_some_and(|start| model.tokens(start, place) < model.tokens(&last, place))
+        round_start.as_ref().is_some_and(|start| model.tokens(start, place) < model.tokens(&last, place))
     };
     let growing = places.clone().filter(grows).map(|place| directory.show_place(place).to_owned()).collect();
     Ok(Story {
         steps,
         omitted,
         ending: trace.ending,
+        is_renamed: matches!(trace.ending, Ending::Loop(_)) && round_start.as_ref() != Some(&last),
         initial: marked(&initial),
         last: marked(&last),
         growing,

@@ -46,11 +46,15 @@ pub fn simulate(model: &Model, experiment: &Experiment, budget: &Budget) -> Resu
         Report { trace: report.trace.map(|trace| flat.trace(trace)), ..report }
     } else {
         let (places, transitions) = (model.place_count(), model.transition_count());
-        let subject = match model.as_net() {
-            Some(net) => Subject::Walk(net),
-            None => Subject::System { system: model.system(budget)?, places, transitions },
-        };
-        netfold_simulation::simulate(subject, experiment, budget)?
+        if let Some(net) = model.as_net() {
+            netfold_simulation::simulate(Subject::Walk(net), experiment, budget)?
+        } else {
+            let observed = model.preserving(experiment.conditions.iter().chain(&experiment.until));
+            let system = observed.thread_system(true, budget).map_or_else(|| model.system(budget), Ok)?;
+            let subject = Subject::System { system: system.clone(), places, transitions };
+            let report = netfold_simulation::simulate(subject, experiment, budget)?;
+            Report { trace: report.trace.map(|trace| system.realise(trace)), ..report }
+        }
     };
     let mut findings = Vec::new();
     if report.incident.is_some() {

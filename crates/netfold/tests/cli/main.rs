@@ -15,5 +15,6 @@ mod simulate;
 mod states;
 mod symbolic;
 mod temporal;
+mod threads;
 mod timed;
 mod unfold;

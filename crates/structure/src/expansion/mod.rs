@@ -36,8 +36,15 @@ pub fn expand_within<'a>(
     can_occur: &dyn Fn(PlaceId, &Value) -> bool,
     effort: &mut Effort,
 ) -> Result<Expansion<'a>, Limit> {
+    require_finite_types(typed)?;
     let (tokens, instances) = ground::ground(typed, can_occur, effort)?;
     assemble::assemble(typed, tokens, instances, effort)
+}
+
+/// Refuses a net with thread ids, which has no finite expansion.
+pub fn require_finite_types(typed: &TypedNet) -> Result<(), Limit> {
+    let reason = "a net with thread ids has no place/transition expansion, which this needs; the explicit engine checks and counts it";
+    typed.threads.is_none().then_some(()).ok_or_else(|| Limit::Other(reason.to_owned()))
 }
 
 /// A place/transition net with the way back to the typed net that it came from.

@@ -122,6 +122,7 @@ impl<'a> Rewrite<'a> {
             Or(parts) => Or(each(parts)),
             Arith(op, a, b) => Arith(*op, one(a), one(b)),
             Compare(relation, a, b) => Compare(*relation, one(a), one(b)),
+            Related(relation, a, b) => Related(*relation, one(a), one(b)),
             Select(a, branches) => Select(one(a), each(branches)),
             Successor(a) => Successor(one(a)),
             Predecessor(a) => Predecessor(one(a)),

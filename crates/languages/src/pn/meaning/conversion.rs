@@ -5,13 +5,13 @@ use std::mem::discriminant;
 use netfold_model::typed::{Arith, Bag, BagOp, Compare, Expr, Kind, Leaf, Op, Span, Type, Value};
 
 use super::scope::is_built_in;
-use super::{Elaborator, Term, Want, build};
+use super::{Elaborator, Term, Want, build, threads};
 use crate::pn::syntax::tree::Tree;
 use crate::pn::{Error, Result};
 
 /// Whether the type is a leaf that converts to and from integers.
 pub fn is_numeric(ty: &Type) -> bool {
-    matches!(ty.kind(), Kind::Leaf(leaf) if *leaf != Leaf::Id)
+    matches!(ty.kind(), Kind::Leaf(leaf) if !matches!(leaf, Leaf::Id | Leaf::Pid))
 }
 
 pub fn is_signed(ty: &Type) -> bool {
@@ -28,6 +28,7 @@ fn converts(from: &Type, to: &Type, alike: bool) -> bool {
     };
     match (from.kind(), to.kind()) {
         _ if from.is(to) => true,
+        (Kind::Leaf(_), Kind::Leaf(_)) if from.is_pid() || to.is_pid() => false,
         (Kind::Leaf(a), Kind::Leaf(b)) if alike || *a == Leaf::Id || *b == Leaf::Id => {
             discriminant(a) == discriminant(b) && to.constrained(from.ranges()).is_some()
         }
@@ -83,10 +84,15 @@ impl Elaborator<'_> {
             return Ok(Expr { ty: to.clone(), ..expr });
         }
         if !converts(&expr.ty, to, false) {
-            return Err(Error::new(
+            let error = Error::new(
                 expr.span,
                 format!("expected a value of type `{to}`, found one of type `{}`", expr.ty),
-            ));
+            );
+            return Err(match () {
+                _ if to.is_pid() && is_numeric(&expr.ty) => error.help(threads::NO_LITERALS),
+                _ if expr.ty.is_pid() && is_numeric(to) => error.help(threads::OPAQUE),
+                _ => error,
+            });
         }
         self.charge(1, expr.span)?;
         let (from, span) = (expr.ty.clone(), expr.span);
@@ -172,6 +178,7 @@ impl Elaborator<'_> {
             _ if is_numeric(&expr.ty) || matches!(*expr.op, Op::Fail { .. }) => {
                 self.convert(expr, &if signed { Type::int() } else { Type::unsigned() })
             }
+            Kind::Leaf(Leaf::Pid) => self.convert(expr, &Type::unsigned()),
             _ => Err(Error::new(
                 expr.span,
                 format!("expected an integer, found a value of type `{}`", expr.ty),

@@ -246,7 +246,9 @@ impl Draft {
         for variable in transition.choices.iter().map(|choice| choice.variable) {
             let flaw = match () {
                 _ if enabling.contains(&variable) => "occurs in a gate or on an arc that is no output",
-                _ if !produced.contains(&variable) => "occurs on no output arc",
+                _ if !produced.contains(&variable) && !transition.variables[variable.index()].ty.is_pid() => {
+                    "occurs on no output arc"
+                }
                 _ => continue,
             };
             let name = &transition.variables[variable.index()].name;
@@ -265,6 +267,7 @@ impl Draft {
         let constants = super::names::constants(Some(ty)).iter().map(|constant| constant.0.as_str());
         let help = match nearest(name, others.chain(constants)).filter(|_| name.len() > 2) {
             Some(near) => format!("did you mean `{near}`?"),
+            None if ty.is_pid() => super::threads::ENTERING.to_owned(),
             None => format!(
                 "a token binds a variable that stands alone or inside braces; to try every value on an output arc, write `{ty} {name}!`"
             ),

@@ -11,6 +11,7 @@ mod names;
 mod operators;
 pub mod scope;
 pub mod temporal;
+mod threads;
 mod transitions;
 mod types;
 
@@ -82,6 +83,10 @@ pub struct Elaborator<'a> {
     is_property: bool,
     /// Whether this is in a branch of `?`, which may never be taken.
     is_branch: bool,
+    /// Whether this is the initial marking of a control place.
+    may_name_main: bool,
+    /// The name for the next thread that is created.
+    child_name: Option<String>,
     locals: Vec<Local>,
     work: usize,
 }
@@ -98,6 +103,8 @@ impl<'a> Elaborator<'a> {
             may_qualify,
             is_property,
             is_branch: false,
+            may_name_main: false,
+            child_name: None,
             locals: Vec::new(),
             work: 0,
         }

@@ -27,6 +27,7 @@ pub fn elaborate(
         drafts: Vec::new(),
         draft_names: HashMap::default(),
         sets: Vec::new(),
+        is_control: Vec::new(),
         last_class: u32::MAX,
         errors: Vec::new(),
     };
@@ -58,6 +59,8 @@ struct Builder<'a> {
     draft_names: HashMap<(ModuleId, bool, String), usize>,
     /// The reserved word that declares each set of instances.
     sets: Vec<&'static str>,
+    /// For each place, whether it is a control place.
+    is_control: Vec<bool>,
     /// The priority classes of `!` count down from the top.
     last_class: u32,
     errors: Vec<Error>,
@@ -150,6 +153,7 @@ impl Builder<'_> {
     fn place(&mut self, tree: &PlaceTree, module: ModuleId) -> Result<()> {
         let mut elaborator = self.elaborator(module);
         let ty = elaborator.ty(&tree.ty)?;
+        elaborator.may_name_main = tree.is_control;
         let allowed = tree
             .capacity
             .iter()
@@ -182,7 +186,11 @@ impl Builder<'_> {
             );
             return Err(Error::new(span, message));
         }
+        if tree.is_control {
+            super::threads::check_control(&place)?;
+        }
         define(&mut self.names(module).places, "place", &tree.name, id)?;
+        self.is_control.push(tree.is_control);
         self.net.places.push(place);
         Ok(())
     }
@@ -369,6 +377,9 @@ impl Builder<'_> {
         let TypedNet { places, transitions, subnets, .. } = self.net;
         make_unique(places.iter_mut().map(|place| (&mut place.name, place.module)).collect(), subnets);
         make_unique(transitions.iter_mut().map(|t| (&mut t.name, t.module)).collect(), subnets);
+        if self.errors.is_empty() {
+            self.errors = super::threads::admit(self.net, std::mem::take(&mut self.is_control));
+        }
         match Judgement::of(&self.net.rejects, &self.net.initial()) {
             Judgement::Passes => {}
             Judgement::Holds { span, .. } => {

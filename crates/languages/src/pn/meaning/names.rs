@@ -48,6 +48,7 @@ impl Elaborator<'_> {
             (Some(draft), Some(ty)) if self.may_declare && !scope.broken.contains(text) => {
                 Ok(Term::One(draft.declare(name, ty.clone(), false)?))
             }
+            (_, Some(ty)) if ty.is_pid() && text == "main" => self.thread_constant(name).map(Term::One),
             _ => Err(self.unknown_value(name, want)),
         }
     }
@@ -96,6 +97,11 @@ impl Elaborator<'_> {
         let function =
             self.function_named(&name.text, arguments.is_empty()).or(self.function_named(&name.text, false));
         let Some(Function { parameters, body }) = function.cloned() else {
+            if !self.scope.broken.contains(&name.text)
+                && let Some(call) = self.thread_call(name, arguments, span)?
+            {
+                return Ok(Term::One(call));
+            }
             if self.is_property && name.text == "bound" {
                 return Err(Error::new(span, "`bound` is a property of its own, whose answer is a number"));
             }

@@ -11,14 +11,17 @@ use crate::pn::{Error, Result};
 pub fn require_order(ty: &Type, span: Span) -> Result<()> {
     fn is_ordered(ty: &Type) -> bool {
         match ty.kind() {
-            Kind::Leaf(leaf) => *leaf != Leaf::Id,
+            Kind::Leaf(leaf) => !matches!(leaf, Leaf::Id | Leaf::Pid),
             Kind::Struct(parts) | Kind::Union(parts) => parts.iter().all(|part| is_ordered(&part.ty)),
             Kind::Array { item, .. } | Kind::Buffer { item, .. } => is_ordered(item),
         }
     }
     let error = || {
-        Error::new(span, format!("the type `{ty}` has no order"))
-            .help("identifiers are only compared with `==` and `!=`")
+        Error::new(span, format!("the type `{ty}` has no order")).help(if ty.has_pids() {
+            super::threads::OPAQUE
+        } else {
+            "identifiers are only compared with `==` and `!=`"
+        })
     };
     if is_ordered(ty) { Ok(()) } else { Err(error()) }
 }

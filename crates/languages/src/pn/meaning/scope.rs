@@ -108,7 +108,9 @@ impl Scope {
     }
 
     pub fn ty(&self, module: ModuleId, name: &Name) -> Result<Type> {
-        self.find_type(module, &name.text).ok_or_else(|| {
+        // `pid` is no reserved word, and means a type only where nothing else could stand.
+        let pid = || (name.text == "pid" && !self.broken.contains("pid")).then(Type::pid);
+        self.find_type(module, &name.text).or_else(pid).ok_or_else(|| {
             let known = self.visible(module, |names| &names.types).chain(["bool", "int", "unsigned", "char"]);
             self.unknown("type", name, known)
         })

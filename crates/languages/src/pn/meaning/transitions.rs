@@ -22,6 +22,8 @@ impl Elaborator<'_> {
             }
             Clause::Output { is_hidden, output } => drop(self.output_variable(output, *is_hidden)?),
             Clause::Function(tree) => {
+                self.child_name = matches!(&tree.body.form, Form::Call(name, _) if name.text == "spawn")
+                    .then(|| tree.name.text.clone());
                 let function = self.function(tree)?;
                 if self.draft().functions.insert(tree.name.text.clone(), function).is_some() {
                     return Err(Error::declared_twice("function", &tree.name));

@@ -134,10 +134,13 @@ impl Parser<'_> {
         while self.symbol(0) == "(" {
             capacity.push(self.constraint()?);
         }
+        let has_type_next = self.is_name(1) || self.symbol(1) == "struct";
+        let is_control = has_type_next && self.eat("control");
         let (ty, is_constant) = (self.type_tree()?, self.eat("const"));
         Ok(PlaceTree {
             name,
             capacity,
+            is_control,
             ty,
             is_constant,
             initial: self.eat(":").then(|| self.list()).transpose()?,

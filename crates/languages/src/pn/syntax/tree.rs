@@ -133,6 +133,7 @@ pub struct FunctionTree {
 pub struct PlaceTree {
     pub name: Name,
     pub capacity: Vec<Constraint>,
+    pub is_control: bool,
     pub ty: TypeTree,
     pub is_constant: bool,
     pub initial: Option<Tree>,

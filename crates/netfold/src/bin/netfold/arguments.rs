@@ -131,6 +131,16 @@ pub struct ModelFile {
     /// Count only the steps of the outermost net; verdicts are those of the flat net
     #[arg(long, help_heading = PN)]
     pub modular: bool,
+    /// What a renaming of thread ids must keep
+    #[arg(long, value_enum, value_name = "WHAT", default_value = "used", help_heading = PN)]
+    thread_ids: Kept,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Kept {
+    Used,
+    All,
+    Exact,
 }
 
 const PN: &str = "Reading a .pn model";
@@ -158,6 +168,10 @@ impl ModelFile {
         let options = LoadOptions { read, untimed: self.untimed, pn };
         let model = context.work(|budget| Model::load(&self.path, &options, budget))?;
         model.warnings().iter().for_each(terminal::report);
-        Ok(model)
+        Ok(model.keeping(match self.thread_ids {
+            Kept::Used => netfold::ThreadIds::Used,
+            Kept::All => netfold::ThreadIds::All,
+            Kept::Exact => netfold::ThreadIds::Exact,
+        }))
     }
 }

@@ -60,6 +60,9 @@ pub fn text(story: &Story, indent: &str, most: usize) -> String {
         Ending::Dead if count == 0 => format!("the initial marking is dead: {last}"),
         Ending::Stop => format!("reaches: {last}"),
         Ending::Dead => format!("reaches a dead marking: {last}"),
+        Ending::Loop(from) if story.is_renamed => {
+            format!("returns, up to renaming of thread ids, to the marking before step {}: {last}", from + 1)
+        }
         Ending::Loop(from) => format!("returns to the marking before step {}: {last}", from + 1),
         Ending::Pump(from) => {
             format!(

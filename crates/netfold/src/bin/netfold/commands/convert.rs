@@ -21,6 +21,9 @@ pub struct Convert {
     /// Draw the runs of this trace file, and not the net
     #[arg(long, value_name = "FILE", help_heading = None)]
     trace: Option<PathBuf>,
+    /// Of a net with thread ids, draw the graph of the marking in which the first run ends
+    #[arg(long, help_heading = None, requires = "trace")]
+    marking: bool,
     /// Draw the net from left to right, whatever positions its file gives
     #[arg(long, help_heading = None, conflicts_with = "trace")]
     auto_layout: bool,
@@ -31,6 +34,10 @@ impl Convert {
         let target = self.target()?;
         let model = self.model.load(context)?;
         let Converted { text, warnings } = match (&self.trace, target) {
+            (Some(path), Target::Picture(picture)) if self.marking => Converted {
+                text: model.draw_marking(&model.load_traces(path)?[0].trace, picture)?,
+                warnings: Vec::new(),
+            },
             (Some(path), Target::Picture(picture)) => Converted {
                 text: model.draw_traces(&model.load_traces(path)?, picture)?,
                 warnings: Vec::new(),

@@ -54,6 +54,10 @@ fn space_text(model: &Model, space: &StateSpace) -> String {
     );
     let counts = [(&space.states, "state"), (&space.edges, "edge"), (&space.dead_states, "dead state")];
     let counts = counts.map(|(count, noun)| counted(count, noun)).join(", ");
+    let counts = match space.firings {
+        Some(firings) => format!("{counts}, {}", counted(firings, "firing")),
+        None => counts,
+    };
     let counts = match space.markings {
         Some(markings) => format!(
             "{counts}\nthe states are classes of timed states, with {}",
@@ -84,6 +88,9 @@ fn space_json(model: &Model, space: &StateSpace) -> Value {
         "complete": space.limit.is_none(),
         "engine": space.engine,
     });
+    if let Some(firings) = space.firings {
+        keys["firings"] = json!(firings.to_string());
+    }
     if let Some(markings) = space.markings {
         keys["markings"] = json!(markings.to_string());
     }
