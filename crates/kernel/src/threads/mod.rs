@@ -12,6 +12,8 @@ mod key;
 mod labelling;
 mod shapes;
 mod stepper;
+#[cfg(test)]
+mod tests;
 
 use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex};
