@@ -2,4 +2,5 @@
 
 pub mod cunf;
 pub mod pn;
+pub mod prog;
 pub mod property;

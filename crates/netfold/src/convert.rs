@@ -58,6 +58,14 @@ pub struct Converted {
 /// # Ok::<(), netfold::Error>(())
 /// ```
 pub fn convert(model: &Model, target: Target, budget: &Budget) -> Result<Converted, Error> {
+    if let (Some(program), Target::Picture(picture) | Target::Rearranged(picture)) =
+        (&model.concurrent, target)
+    {
+        return Ok(Converted {
+            text: crate::programs::draw_net(program).render(picture)?,
+            warnings: Vec::new(),
+        });
+    }
     let (net, mut warnings) = exported(model, budget)?;
     let text = match target {
         Target::Net(format) => {

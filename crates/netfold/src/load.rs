@@ -6,6 +6,7 @@ use netfold_formats::{Contents, ReadOptions};
 use netfold_languages::pn;
 use netfold_model::{Budget, Diagnostic, Source};
 
+use crate::programs::{Concurrent, ProgramOptions, is_program};
 use crate::{Error, Model};
 
 /// How a model is read.
@@ -17,6 +18,8 @@ pub struct LoadOptions {
     pub untimed: bool,
     /// The symbols, constants and include folders of a `.pn` model.
     pub pn: pn::Options,
+    /// The memory model of a `.prog` program.
+    pub program: ProgramOptions,
 }
 
 impl Model {
@@ -42,6 +45,11 @@ impl Model {
         options: &LoadOptions,
         budget: Option<&Budget>,
     ) -> Result<Self, Error> {
+        if options.read.format.is_none() && is_program(name) {
+            return Ok(Concurrent::read(Source::decode(name, &bytes), options.program)?.into());
+        } else if options.program != ProgramOptions::default() {
+            return Err(Error::usage(format!("only a .prog program has a memory model, and {name} is none")));
+        }
         let reading = netfold_formats::read(name, bytes, &options.read)?;
         let mut model = match reading.contents {
             Contents::Net(mut net) => {

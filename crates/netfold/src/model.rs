@@ -17,6 +17,8 @@ pub struct Model {
     pub(crate) warnings: Vec<Diagnostic>,
     /// The names that the properties of a `.pn` model may use.
     pub(crate) program: Option<Arc<Program>>,
+    /// The program whose net this is.
+    pub(crate) concurrent: Option<Arc<crate::programs::Concurrent>>,
     /// Raised when a search meets an evaluation error or a rejected marking.
     pub(crate) alarm: Arc<AtomicBool>,
     /// How large the markings of a net with thread ids have become.
@@ -73,7 +75,14 @@ impl From<Program> for Model {
 
 impl Model {
     pub(crate) fn new(kind: Kind) -> Self {
-        Self { kind, warnings: Vec::new(), program: None, alarm: Arc::default(), growth: Arc::default() }
+        Self {
+            kind,
+            warnings: Vec::new(),
+            program: None,
+            concurrent: None,
+            alarm: Arc::default(),
+            growth: Arc::default(),
+        }
     }
 
     /// Whether it was written in the `.pn` language, and so can have [findings](crate::Finding).

@@ -30,6 +30,10 @@ impl Model {
         if let Some(program) = &self.program {
             return read_all(sources, &mut Reader::new(&directory, &**program), &directory);
         }
+        if let Some(program) = &self.concurrent {
+            let dialect = Counts::of_program(program.lowered(), &directory);
+            return read_all(sources, &mut Reader::new(&directory, &dialect), &directory);
+        }
         with_semantics!(self, net => {
             let dialect = Counts::new(net, &directory);
             read_all(sources, &mut Reader::new(&directory, &dialect), &directory)
@@ -38,7 +42,11 @@ impl Model {
 
     /// What a plain `check` asks: no deadlock, boundedness, and no dead transitions. Of a workflow net, or one with
     /// final markings, it also asks for soundness, and a final marking is then no deadlock.
+    /// Of a program it asks for no failure, no deadlock at locks, and the final condition.
     pub fn standard_properties(&self) -> Vec<Stated> {
+        if let Some(program) = &self.concurrent {
+            return program.standard_properties();
+        }
         let process = self.as_net().and_then(Process::of);
         let mut goes_on = !Formula::Atom(Atom::Deadlock);
         if let Some(process) = process.as_ref().filter(|process| process.restarted.is_none()) {

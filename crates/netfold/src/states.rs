@@ -71,6 +71,10 @@ impl StateSpace {
 
 /// Counts the reachable markings and their edges, or proves that there are infinitely many.
 pub fn states(model: &Model, options: &StatesOptions, budget: &Budget) -> Result<StateSpace, Error> {
+    if let Some(program) = &model.concurrent {
+        let space = states(&Model { concurrent: None, ..model.clone() }, options, budget)?;
+        return Ok(StateSpace { limit: space.limit.or_else(|| program.capacity_limit(budget)), ..space });
+    }
     if options.output.is_none()
         && let Some(expanded) = Expanded::if_faster(model, options.engine, budget)
     {

@@ -20,6 +20,7 @@ mod levels;
 mod subjects;
 mod svg;
 mod tikz;
+mod timeline;
 
 use std::path::Path;
 use std::str::FromStr;
@@ -30,6 +31,7 @@ use netfold_model::{Diagnostic, Tokens};
 pub use chart::{Chart, Curve};
 pub use dot::escape as escape_dot;
 pub use subjects::{marking_label, tokens_label};
+pub use timeline::{Bar, Timeline};
 
 use crate::Result;
 use figure::Figure;

@@ -7,13 +7,16 @@ use netfold_model::{
 };
 
 use super::syntax::{self, Comparison, Node, Operator};
+use super::values::Values;
 use super::{Dialect, Span, logic};
+use crate::prog::Lowered;
 
 /// The dialect of linear comparisons, `enabled`, `fireable`, `deadlock` and `bound`.
 pub struct Counts<'a> {
     directory: &'a Directory<'a>,
     /// On a place/transition net, a transition that is outranked is enabled all the same.
     net: Option<&'a Net>,
+    values: Option<Values<'a>>,
 }
 
 /// A weighted sum of places, plus a constant.
@@ -39,7 +42,12 @@ impl Affine {
 impl<'a> Counts<'a> {
     /// The dialect for a model, whose names the directory holds.
     pub fn new(model: &'a (impl Semantics + Any), directory: &'a Directory<'a>) -> Self {
-        Self { directory, net: (model as &dyn Any).downcast_ref() }
+        Self { directory, net: (model as &dyn Any).downcast_ref(), values: None }
+    }
+
+    /// The dialect for a program's net, in which a variable or a register stands for its value.
+    pub fn of_program(lowered: &'a Lowered, directory: &'a Directory<'a>) -> Self {
+        Self { directory, net: None, values: Some(Values { lowered, directory }) }
     }
 
     fn elaborate(&self, source: &Source, node: &Node) -> Result<Formula, Diagnostic> {
@@ -49,6 +57,9 @@ impl<'a> Counts<'a> {
     fn atom(&self, source: &Source, node: &Node) -> Result<Formula, Diagnostic> {
         match &node.operator {
             Operator::Deadlock => Ok(Formula::Atom(Atom::Deadlock)),
+            Operator::Compare(_) | Operator::Name(_) if let Some(values) = self.values_in(node) => {
+                values.atom(source, node)
+            }
             Operator::Compare(comparison) => self.comparison(source, node, *comparison),
             Operator::Name(name) => {
                 let place = node.resolve(source, |name| self.directory.place(name)).map_err(|error| {
@@ -74,6 +85,10 @@ impl<'a> Counts<'a> {
                 .error(source, "this is a number, where a condition is needed")
                 .help("compare it, as in `p + q >= 1`; a name with a hyphen goes in double quotes")),
         }
+    }
+
+    fn values_in(&self, node: &Node) -> Option<&Values<'a>> {
+        self.values.as_ref().filter(|values| values.are_named_in(node))
     }
 
     fn transitions(&self, source: &Source, call: &Node) -> Result<Vec<TransitionId>, Diagnostic> {
@@ -160,6 +175,11 @@ impl<'a> Counts<'a> {
     }
 
     fn bound(&self, source: &Source, call: &Node) -> Result<Query, Diagnostic> {
+        if self.values_in(call).is_some() {
+            return Err(call
+                .error(source, "`bound` counts tokens, and a variable has one")
+                .help("compare its value, as in `AG (x <= 3)`"));
+        }
         let sum = match &call.operands[..] {
             [group] if group.operands.len() == 1 => Some(self.sum(source, &group.operands[0])?),
             _ => None,

@@ -26,6 +26,7 @@ mod patterns;
 mod syntax;
 #[cfg(test)]
 mod tests;
+mod values;
 
 use std::ops::Range;
 

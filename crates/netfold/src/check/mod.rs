@@ -4,6 +4,7 @@ mod evidence;
 pub(crate) mod explicit;
 mod on_net;
 mod portfolio;
+mod programs;
 mod shortcuts;
 mod soundness;
 mod symbolic;
@@ -86,6 +87,9 @@ pub fn check_streaming(
     budget: &Budget,
     on_answer: &(dyn Fn(&Stated, &Answer) + Sync),
 ) -> Result<Report, Error> {
+    if let Some(program) = &model.concurrent {
+        return programs::check(model, program, properties, options, budget, on_answer);
+    }
     let is_standard = properties.is_empty();
     let properties = if is_standard { &model.standard_properties() } else { properties };
     let model = &Model { alarm: Default::default(), ..model.preserving_all(properties) };

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
+use netfold::programs::{MemoryModel, ProgramOptions};
 use netfold::{Budget, CheckOptions, Engine, Error, Format, LoadOptions, Model, PnOptions, ReadOptions};
 
 use crate::{Status, terminal};
@@ -131,6 +132,11 @@ pub struct ModelFile {
     /// Count only the steps of the outermost net; verdicts are those of the flat net
     #[arg(long, help_heading = PN)]
     pub modular: bool,
+    /// Split these transitions into a Begin and an End: 't,u', or '*' for all
+    #[arg(long, value_name = "TRANSITIONS", value_delimiter = ',', help_heading = "Reading the model")]
+    split: Vec<String>,
+    #[command(flatten)]
+    running: Running,
     /// What a renaming of thread ids must keep
     #[arg(long, value_enum, value_name = "WHAT", default_value = "used", help_heading = PN)]
     thread_ids: Kept,
@@ -142,6 +148,25 @@ enum Kept {
     All,
     Exact,
 }
+
+/// How a program runs.
+#[derive(clap::Args)]
+pub struct Running {
+    /// The memory model: sc, interval, tso or crash
+    #[arg(long = "model", value_name = "NAME", default_value = "sc", help_heading = PROG)]
+    memory_model: MemoryModel,
+    /// Under tso, the stores that a thread can have buffered
+    #[arg(long, value_name = "N", default_value_t = ProgramOptions::default().buffer, help_heading = PROG)]
+    buffer: usize,
+}
+
+impl Running {
+    pub fn options(&self) -> ProgramOptions {
+        ProgramOptions { model: self.memory_model, buffer: self.buffer }
+    }
+}
+
+const PROG: &str = "Running a .prog program";
 
 const PN: &str = "Reading a .pn model";
 
@@ -165,9 +190,10 @@ impl ModelFile {
         let mut pn = PnOptions { include_folders: self.include.clone(), ..PnOptions::default() };
         self.define.iter().try_for_each(|definition| pn.define(definition))?;
         self.undefine.iter().for_each(|name| pn.undefine(name));
-        let options = LoadOptions { read, untimed: self.untimed, pn };
+        let options = LoadOptions { read, untimed: self.untimed, pn, program: self.running.options() };
         let model = context.work(|budget| Model::load(&self.path, &options, budget))?;
         model.warnings().iter().for_each(terminal::report);
+        let model = if self.split.is_empty() { model } else { model.split(&self.split)? };
         Ok(model.keeping(match self.thread_ids {
             Kept::Used => netfold::ThreadIds::Used,
             Kept::All => netfold::ThreadIds::All,

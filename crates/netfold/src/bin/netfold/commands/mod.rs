@@ -6,6 +6,7 @@ mod convert;
 pub mod maria;
 mod mcc;
 mod replay;
+mod runs;
 mod simulate;
 mod states;
 mod unfold;
@@ -25,6 +26,8 @@ pub enum Command {
     Unfold(unfold::Unfold),
     /// Report behavioural and structural properties, each with its reason
     Analyze(analyze::Analyze),
+    /// Show the outcomes and runs of a concurrent program
+    Runs(runs::Runs),
     /// Run the net at random or by its timing, or solve its Markov chain
     Simulate(Box<simulate::Simulate>),
     /// Check a trace against the model, and show it step by step
@@ -44,6 +47,7 @@ impl Command {
             Self::Unfold(command) => command.run(context),
             Self::Analyze(command) => command.run(context),
             Self::States(command) => command.run(context),
+            Self::Runs(command) => command.run(context),
             Self::Simulate(command) => command.run(context),
             Self::Replay(command) => command.run(context),
             Self::Convert(command) => command.run(context),
