@@ -1,5 +1,6 @@
 //! The progress line, on terminals only.
 
+use std::collections::BTreeMap;
 use std::io::IsTerminal;
 use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::time::Duration;
@@ -18,18 +19,16 @@ pub fn while_showing<T>(budget: &Budget, work: impl FnOnce() -> T) -> T {
     std::thread::scope(|scope| {
         scope.spawn(move || {
             let style = ProgressStyle::with_template("{spinner} {wide_msg}").expect("the template is valid");
-            let (line, mut before) = (ProgressBar::new_spinner().with_style(style), 0);
+            let (line, mut gauges) = (ProgressBar::new_spinner().with_style(style), BTreeMap::new());
             while ended.recv_timeout(TICK) == Err(RecvTimeoutError::Timeout) {
-                let Progress { count, unit } = budget.progress();
-                let rate =
-                    count.saturating_sub(std::mem::replace(&mut before, count)) as f64 / TICK.as_secs_f64();
-                let done = format!("{} {unit}, {} a second, ", HumanCount(count), HumanCount(rate as u64));
-                let done = if unit.is_empty() { "" } else { &done };
-                line.set_message(format!(
-                    "{done}{}, {} s",
-                    HumanBytes(budget.resident()),
-                    budget.elapsed().as_secs()
-                ));
+                // Engines that race report in turn, each in its own unit.
+                let (Progress { count, unit }, now) = (budget.progress(), budget.elapsed());
+                gauges.entry(unit).or_insert_with(Gauge::default).read(count, now);
+                let done = gauges.iter().filter(|(unit, _)| !unit.is_empty()).map(|(unit, gauge)| {
+                    format!("{} {unit} ({}/s), ", HumanCount(gauge.count), HumanCount(gauge.rate))
+                });
+                let done: String = done.rev().collect();
+                line.set_message(format!("{done}{}, {} s", HumanBytes(budget.resident()), now.as_secs()));
                 line.tick();
             }
             line.finish_and_clear();
@@ -37,4 +36,19 @@ pub fn while_showing<T>(budget: &Budget, work: impl FnOnce() -> T) -> T {
         let _running = running;
         work()
     })
+}
+
+/// The last count in one unit, and how fast it grew.
+#[derive(Default)]
+struct Gauge {
+    count: u64,
+    at: Duration,
+    rate: u64,
+}
+
+impl Gauge {
+    fn read(&mut self, count: u64, now: Duration) {
+        let rate = count.saturating_sub(self.count) as f64 / (now - self.at).as_secs_f64();
+        *self = Self { count, at: now, rate: rate as u64 };
+    }
 }
