@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use netfold_explicit::reach::{self, Search, Sighting, Survey, Task, Visitor};
 use netfold_kernel::{Batch, IncidentKind, Interpreted};
-use netfold_model::typed::{Instance, Judgement, Marking, Modular, ModuleId, Problem, TypedNet};
+use netfold_model::typed::{Instance, Judgement, Marking, Modular, ModuleId, Problem, Transition, TypedNet};
 use netfold_model::{Budget, Diagnostic, Global, Query, Trace};
 
 use crate::model::Kind;
@@ -147,9 +147,22 @@ pub(crate) fn nearest(model: &Model, budget: &Budget) -> Option<Vec<Finding>> {
     (first.is_some() || coverage.is_ok()).then(|| of_sightings(model, &search, first.as_slice()))
 }
 
+/// The modular firing rule. It lets a subnet synchronise from every marking that it reaches, which priorities in
+/// the subnet could forbid.
+pub(crate) fn modular(net: &Arc<TypedNet>) -> Result<Arc<Mutex<Modular>>, Error> {
+    let is_inner = |t: &&Transition| t.module != ModuleId(0) || !t.participants.is_empty();
+    let ranked = net.transitions.iter().filter(is_inner).find(|t| t.priority != 0 || t.is_immediate());
+    if let Some(transition) = ranked.filter(|_| net.transitions.iter().any(|t| !t.participants.is_empty())) {
+        let message =
+            format!("modular counting does not follow the priority of `{}`, in a subnet", transition.name.id);
+        return Err(Diagnostic::new(message).help("the flat net does: leave out `--modular` or `-R`").into());
+    }
+    Ok(Arc::new(Mutex::new(Modular::new(net.clone())?)))
+}
+
 /// Explores the graph of the outermost net's own steps and synchronisations.
 pub(crate) fn modular_survey(net: &Arc<TypedNet>, budget: &Budget) -> Result<(Survey, Vec<Finding>), Error> {
-    let modular = Arc::new(Mutex::new(Modular::new(net.clone())?));
+    let modular = modular(net)?;
     let system = Interpreted::new(net.clone(), Some((modular.clone(), ModuleId(0))), budget);
     let task = Task {
         // Nothing but a complete search answers this, since no pump is looked for.

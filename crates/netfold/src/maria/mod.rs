@@ -106,6 +106,8 @@ struct Loaded {
     is_hidden: Vec<bool>,
     /// How many problems of subnets have been reported.
     reported: usize,
+    /// How many of those are rejected markings and deadlocks.
+    subnet_errors: u64,
     lsts: Option<String>,
     pictures: usize,
 }
@@ -270,10 +272,7 @@ impl Session {
         }
         let (net, module) = (&program.net, ModuleId(0));
         let is_modular = self.settings.is_modular && !net.subnets.is_empty();
-        let modular = is_modular
-            .then(|| Modular::new(net.clone()))
-            .transpose()?
-            .map(|modular| Arc::new(Mutex::new(modular)));
+        let modular = is_modular.then(|| crate::findings::modular(net)).transpose()?;
         self.loaded = Some(Loaded {
             graph: StateGraph::new(
                 net.clone(),
@@ -286,6 +285,7 @@ impl Session {
             lsts: None,
             current: 0,
             reported: 0,
+            subnet_errors: 0,
             pictures: 0,
             path,
             modular,

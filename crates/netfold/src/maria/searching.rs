@@ -61,6 +61,11 @@ impl Run<'_> {
         let Some(modular) = &self.model.modular else { return };
         let problems = &modular.lock().expect("no search is under way").problems;
         for local in &problems[std::mem::replace(&mut self.model.reported, problems.len())..] {
+            if let Problem::Rejected(_) | Problem::Deadlock(_) = local.problem {
+                let what = if let Problem::Rejected(_) = local.problem { "rejected" } else { "deadlock" };
+                (self.out)(Output::Text(&format!("{what} state in a subnet")));
+                self.model.subnet_errors += 1;
+            }
             (self.out)(Output::Problem(&local.problem.explain(&self.model.graph.net)));
         }
     }
@@ -154,7 +159,11 @@ impl Run<'_> {
     pub(super) fn stats(&mut self) {
         let graph = &self.model.graph;
         let (states, edges) = if self.settings.is_graphless { graph.rejections() } else { (0, 0) };
-        let mut line = self.size(graph.nodes.len() - states, graph.errors(), graph.edge_count() - edges);
+        let mut line = self.size(
+            graph.nodes.len() - states,
+            graph.errors() + self.model.subnet_errors,
+            graph.edge_count() - edges,
+        );
         if let Some(partition) = &self.model.partition {
             line += &partition.summary();
         }

@@ -117,3 +117,13 @@ fn limits_hold_while_quantifiers_are_written_out() {
     let run = Folder::with(&[("m.pn", text)]).run(&["states", "m.pn", "--timeout", "0.01"]);
     run.exits(3).says("the time limit was reached");
 }
+
+#[test]
+fn modular_counting_refuses_priorities_in_subnets_and_counts_their_errors() {
+    let ranked = WORKERS.replacen("trans step", "trans step 1", 1);
+    let rejecting = WORKERS.replacen("trans step", "reject 2 subset place p; trans step", 1);
+    let folder = Folder::with(&[("ranked.pn", &ranked), ("rejecting.pn", &rejecting)]);
+    folder.run(&["states", "ranked.pn"]).exits(0);
+    folder.run(&["states", "ranked.pn", "--modular"]).exits(2).says("the priority of `a.step`");
+    folder.run(&["maria", "-R", "-b", "rejecting.pn", "-e", "exit"]).says("rejected state").says("1 error,");
+}
