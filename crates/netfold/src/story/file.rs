@@ -168,9 +168,12 @@ impl<M: Semantics> Reader<'_, M> {
         if !binding.is_empty() && !binding.starts_with('(') {
             return Err("a line holds one step; a name with spaces goes in double quotes".to_owned());
         }
+        if !binding.is_empty() && !binding.ends_with(')') {
+            return Err("this binding is not closed with `)`".to_owned());
+        }
         if let Some(mut marking) = self.marking.take() {
             let is_bare = binding.is_empty() && self.model.fire(&mut marking, &step).is_ok();
-            if is_bare || self.bind(&mut step, binding, &mut marking) {
+            if is_bare || self.bind(&mut step, binding, &mut marking)? {
                 self.marking = Some(marking);
             }
         }
@@ -181,18 +184,27 @@ impl<M: Semantics> Reader<'_, M> {
         is_even.then_some(()).ok_or("either every step of a run has a time, or none has".to_owned())
     }
 
-    /// Gives the step the binding that is written so, and fires it.
-    fn bind(&self, step: &mut Step, written: &str, marking: &mut M::Marking) -> bool {
+    /// Gives the step the binding that is written so, or else the only one that it has, and fires it.
+    fn bind(&self, step: &mut Step, written: &str, marking: &mut M::Marking) -> Result<bool, String> {
         let squeezed = |text: &str| text.split_whitespace().collect::<String>();
         let shown = |step: &Step| binding_text(&self.model.show_binding(step));
         let mut steps = self.model.steps(marking);
         steps.retain(|other| {
-            other.transition == step.transition && squeezed(&shown(other)) == squeezed(written)
+            other.transition == step.transition
+                && (written.is_empty() || squeezed(&shown(other)) == squeezed(written))
         });
+        if let ([first, second, ..], "") = (&steps[..], written)
+            && steps.iter().all(|other| !shown(other).is_empty())
+        {
+            let (count, first, second) = (steps.len(), shown(first), shown(second));
+            return Err(format!(
+                "this step can fire with {count} bindings; write one, such as `{first}` or `{second}`"
+            ));
+        }
         let best = steps.iter().find(|other| shown(other) == written).or(steps.first());
-        best.is_some_and(|best| {
+        Ok(best.is_some_and(|best| {
             step.clone_from(best);
             self.model.fire(marking, step).is_ok()
-        })
+        }))
     }
 }

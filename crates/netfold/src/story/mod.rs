@@ -9,7 +9,7 @@ use netfold_model::{Directory, Ending, PlaceId, ReplayError, Semantics, Trace};
 pub use file::NamedTrace;
 
 use crate::Model;
-use crate::model::with_semantics;
+use crate::model::{Kind, with_semantics};
 
 /// A trace that was replayed, ready to show.
 #[derive(Clone, Debug, PartialEq)]
@@ -78,11 +78,28 @@ impl Model {
     pub fn outline(&self, trace: &Trace, most: usize) -> Result<Story, ReplayError> {
         let count = trace.steps.len();
         let omitted = if count > most { most / 2..count - most / 2 } else { 0..0 };
-        let mut story = with_semantics!(self, net => tell(net, trace, omitted.clone()))?;
+        let mut story = with_semantics!(self, net => tell(net, trace, omitted.clone()))
+            .map_err(|error| self.blame_binding(trace, error))?;
         let times =
             self.firing_times(trace)?.into_iter().enumerate().filter(|(index, _)| !omitted.contains(index));
         story.steps.iter_mut().zip(times).for_each(|(step, (_, time))| step.time = Some(time));
         Ok(story)
+    }
+
+    /// A step of a trace file has no binding if the one that is written there is not enabled.
+    fn blame_binding(&self, trace: &Trace, error: ReplayError) -> ReplayError {
+        match (&self.kind, trace.steps.get(error.step)) {
+            (Kind::Typed(net), Some(step))
+                if step.binding.len() < net.transition(step.transition).variables.len() =>
+            {
+                let (number, name) = (error.step + 1, &net.transition(step.transition).name.id);
+                ReplayError {
+                    reason: format!("step {number} cannot fire: `{name}` has no such binding here"),
+                    ..error
+                }
+            }
+            _ => error,
+        }
     }
 }
 

@@ -114,8 +114,8 @@ fn a_step_is_shown_without_the_many_tokens_that_stay() {
 #[test]
 fn limits_hold_while_quantifiers_are_written_out() {
     let text = "typedef unsigned (0..999) n; place p n: n i: n j: n k (false): i;";
-    let run = Folder::with(&[("m.pn", text)]).run(&["states", "m.pn", "--timeout", "0.01"]);
-    run.exits(3).says("the time limit was reached");
+    let run = Folder::with(&[("m.pn", text)]).run(&["states", "m.pn", "--timeout", "0.01", "--json"]);
+    assert_eq!(run.exits(3).json()["reason"], "the time limit was reached");
 }
 
 #[test]

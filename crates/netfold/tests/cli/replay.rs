@@ -48,3 +48,16 @@ fn a_wrong_trace_is_told_from_a_wrong_file() {
             .says(message);
     }
 }
+
+#[test]
+fn a_binding_can_be_left_out_where_there_is_one() {
+    for (text, status, message) in [
+        ("take_left(s = 2)\ntake_right", 0, "2. take_right(s = 2)"),
+        ("take_left", 2, "4 bindings; write one, such as `(s = 1)`"),
+        ("take_left(s = 9)", 1, "`take_left` has no such binding here"),
+        ("take_left(s = 1", 2, "not closed"),
+    ] {
+        let run = Folder::with(&[("t", text)]).run(&["replay", &example("philosophers.pn"), "t"]);
+        run.exits(status).says(message);
+    }
+}

@@ -51,9 +51,14 @@ fn main() -> ExitCode {
         return maria.run();
     }
     let CommandLine { command, shared } = CommandLine::parse();
-    let status = command.run(&arguments::Context::new(shared)).unwrap_or_else(|error| {
+    let context = arguments::Context::new(shared);
+    let status = command.run(&context).unwrap_or_else(|error| {
         terminal::report_error(&error);
-        if let Error::Limit(_) = error { Status::Unknown } else { Status::BadInput }
+        let Error::Limit(limit) = error else { return Status::BadInput };
+        if context.json {
+            terminal::print_json(&serde_json::json!({ "complete": false, "reason": limit.to_string() }));
+        }
+        Status::Unknown
     });
     ExitCode::from(status.code())
 }
