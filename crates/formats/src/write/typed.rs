@@ -23,6 +23,13 @@ pub fn write_maria(job: &mut Job<'_>) -> Result<()> {
         return Err(job.cannot("priorities that are not levels"));
     }
     job.check_time(|_| true)?;
+    if job.net.time_restricts_runs() {
+        // The complement would be reset too, which restarts the clocks of the transitions that wait for room.
+        let net = &job.net;
+        job.refuse("reset arc from a place with a capacity, under time constraints,", |t| {
+            t.resets.iter().any(|&place| net[place].capacity.is_some())
+        })?;
+    }
     // Passing a capacity is an error in MARIA, where here it disables a transition.
     job.encode_capacities(false)?;
     if job.net.features().reads && !job.net.has_timing() {

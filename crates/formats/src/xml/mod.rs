@@ -101,6 +101,24 @@ impl<'a> Tag<'a> {
         Ok(values)
     }
 
+    /// Refuses an attribute that has one of these names, in any case, unless it is among those that are `read`.
+    /// A tag with no more attributes than the `found` ones is not searched.
+    pub(crate) fn refuse_attributes(&self, names: &[&str], read: &[&str], found: usize) -> Result<()> {
+        if self.attributes.bytes().filter(|&byte| byte == b'=').count() <= found {
+            return Ok(());
+        }
+        for attribute in Attributes::new(self.attributes, 0).with_checks(false).map_while(|one| one.ok()) {
+            let key = attribute.key.into_inner();
+            if !read.contains(&key) && names.iter().any(|name| name.eq_ignore_ascii_case(key)) {
+                let name = self.name;
+                return Err(
+                    self.error(format!("netfold does not understand the attribute `{key}` of `<{name}>`"))
+                );
+            }
+        }
+        Ok(())
+    }
+
     /// The value of an attribute, if it is there.
     pub fn attribute(&self, name: &str) -> Result<Option<Cow<'a, str>>> {
         self.attributes([name]).map(|[value]| value)

@@ -35,7 +35,8 @@ impl Cursor {
     pub fn fire(&mut self, transition: TransitionId) -> bool {
         let is_allowed = self.allows(transition) && self.class.is_countable();
         if is_allowed {
-            self.firing.fire(&self.rules, &self.class, transition);
+            self.firing.move_tokens(&self.rules, &self.class, transition);
+            self.firing.move_time(&self.rules, &self.class, transition);
             std::mem::swap(&mut self.class, &mut self.firing.target);
         }
         is_allowed

@@ -17,7 +17,7 @@ mod tests;
 use std::sync::Arc;
 
 use netfold_model::net::{Priorities, Touch};
-use netfold_model::{Limit, MAX_TOKENS, Net, PlaceId, Semantics, Tokens, TransitionId};
+use netfold_model::{Budget, Limit, MAX_TOKENS, Net, PlaceId, Semantics, Tokens, TransitionId};
 
 use crate::{Outgrown, Reading, Stepper, Successors, System, Widened};
 pub use cursor::{Cursor, find_pump};
@@ -26,10 +26,19 @@ pub use markings::count_markings;
 use packing::Packing;
 pub use schedule::schedule;
 
+/// The most clocks that may run at once. A class has a bound for each pair of them.
+const MAX_CLOCKS: usize = 2_000;
+
+/// The budget is polled each time that the successors of one batch come to this many more bounds and token counts.
+const POLL_NUMBERS: usize = 1 << 23;
+
 /// A [`System`] whose states are the classes of a net, or the reason why its time cannot be followed.
-pub fn class_system(net: &Net) -> Result<Arc<dyn System>, Limit> {
+///
+/// The successors of one batch grow with the cube of the running clocks, so a large batch polls the budget itself.
+pub fn class_system(net: &Net, budget: &Budget) -> Result<Arc<dyn System>, Limit> {
     let rules = Arc::new(Rules::new(net)?);
-    Ok(Arc::new(Classes { packing: Packing::new(&rules.windows, &rules.initial), rules }))
+    let packing = Packing::new(&rules.windows, &rules.initial);
+    Ok(Arc::new(Classes { rules, packing, budget: budget.clone() }))
 }
 
 /// The ticks in a unit of time, and each transition's interval in them; `None` for one that allows any time.
@@ -59,6 +68,15 @@ impl Class {
     /// Whether an enabled transition can fire before any other must.
     fn may_be_first(&self, transition: TransitionId) -> bool {
         self.variable(transition).is_none_or(|variable| self.domain.may_be_first(variable))
+    }
+
+    fn check_clocks(&self) -> Result<(), Limit> {
+        match self.clocked.len() {
+            ..=MAX_CLOCKS => Ok(()),
+            clocks => Err(Limit::Other(format!(
+                "{clocks} clocks run at once, and a state class holds at most {MAX_CLOCKS}"
+            ))),
+        }
     }
 
     fn is_countable(&self) -> bool {
@@ -101,6 +119,7 @@ impl Rules {
         let rules = Self { initial, touches, takings, testers, needless, needing, windows, priorities };
         let mut initial = Class { tokens: net.initial(), ..Class::default() };
         rules.find_enabled(&mut initial);
+        initial.check_clocks()?;
         let origins: Vec<_> = initial.clocked.iter().map(|&t| Err(rules.window(t))).collect();
         Domain::default().fire(None, &origins, &mut initial.domain);
         Ok(Self { initial, ..rules })
@@ -134,6 +153,7 @@ impl Rules {
 struct Classes {
     rules: Arc<Rules>,
     packing: Packing,
+    budget: Budget,
 }
 
 impl System for Classes {
@@ -156,15 +176,25 @@ impl System for Classes {
     fn widen(self: Arc<Self>, states: &[u64]) -> Result<Widened, Limit> {
         let (mut stepper, mut packing) = (ClassStepper::new(self.clone()), self.packing.clone());
         for state in states.chunks(self.words()) {
-            stepper.visit_successors(state, |_, class| {
-                packing.make_room(class);
-                match class.is_countable() {
-                    true => Ok(()),
-                    false => Err(Limit::Other(format!("a place would hold more than {MAX_TOKENS} tokens"))),
-                }
-            })?;
+            stepper.visit_successors(
+                state,
+                |limit| limit,
+                |_, class| {
+                    packing.make_room(class);
+                    match class.is_countable() {
+                        true => Ok(()),
+                        false => {
+                            Err(Limit::Other(format!("a place would hold more than {MAX_TOKENS} tokens")))
+                        }
+                    }
+                },
+            )?;
         }
-        let system = Arc::new(Self { rules: self.rules.clone(), packing: packing.clone() });
+        let system = Arc::new(Self {
+            rules: self.rules.clone(),
+            packing: packing.clone(),
+            budget: self.budget.clone(),
+        });
         let repack = move |old: &[u64], new: &mut [u64]| {
             stepper.unpack(old);
             packing.pack(&stepper.source, new).expect("a wider packing has room for what fitted");
@@ -183,8 +213,9 @@ struct Firing {
 }
 
 impl Firing {
-    fn fire(&mut self, rules: &Rules, source: &Class, fired: TransitionId) {
-        let Self { target, between, origins } = self;
+    /// The first half of a firing, which finds the target's marking and clocks.
+    fn move_tokens(&mut self, rules: &Rules, source: &Class, fired: TransitionId) {
+        let Self { target, between, .. } = self;
         between.clone_from(&source.tokens);
         for &(place, taken) in &rules.takings[fired.index()] {
             between[place.index()] = between[place.index()].saturating_sub(taken);
@@ -196,6 +227,11 @@ impl Firing {
             target.enabled.extend(&rules.testers[touch.place.index()]);
         }
         rules.sift_enabled(target);
+    }
+
+    /// The second half, which finds its domain.
+    fn move_time(&mut self, rules: &Rules, source: &Class, fired: TransitionId) {
+        let Self { target, between, origins } = self;
         origins.clear();
         origins.extend(target.clocked.iter().map(|&t| match source.variable(t) {
             Some(variable) if t != fired && rules.enables(between, t) => Ok(variable),
@@ -211,12 +247,13 @@ struct ClassStepper {
     firing: Firing,
     fireable: Vec<TransitionId>,
     marked: Vec<PlaceId>,
+    unpolled_numbers: usize,
 }
 
 impl ClassStepper {
     fn new(system: Arc<Classes>) -> Self {
         let (firing, fireable, marked) = Default::default();
-        Self { source: system.rules.initial.clone(), system, firing, fireable, marked }
+        Self { source: system.rules.initial.clone(), system, firing, fireable, marked, unpolled_numbers: 0 }
     }
 
     fn unpack(&mut self, state: &[u64]) {
@@ -228,14 +265,22 @@ impl ClassStepper {
     fn visit_successors<E>(
         &mut self,
         state: &[u64],
+        on_limit: fn(Limit) -> E,
         mut visit: impl FnMut(TransitionId, &Class) -> Result<(), E>,
     ) -> Result<(), E> {
         self.unpack(state);
-        let Self { system, source, firing, fireable, .. } = self;
+        let Self { system, source, firing, fireable, unpolled_numbers, .. } = self;
         fireable.clone_from(&source.enabled);
         system.rules.priorities.retain_fireable(fireable);
         fireable.iter().filter(|&&t| source.may_be_first(t)).try_for_each(|&fired| {
-            firing.fire(&system.rules, source, fired);
+            firing.move_tokens(&system.rules, source, fired);
+            firing.target.check_clocks().map_err(on_limit)?;
+            *unpolled_numbers += source.tokens.len() + firing.target.clocked.len().pow(2) + state.len();
+            if *unpolled_numbers >= POLL_NUMBERS {
+                *unpolled_numbers = 0;
+                system.budget.check().map_err(on_limit)?;
+            }
+            firing.move_time(&system.rules, source, fired);
             visit(fired, &firing.target)
         })
     }
@@ -244,13 +289,19 @@ impl ClassStepper {
 impl Stepper for ClassStepper {
     fn expand(&mut self, states: &[u64], out: &mut Successors) -> Result<(), Outgrown> {
         let (system, words) = (self.system.clone(), self.system.words());
+        self.unpolled_numbers = 0;
         for state in states.chunks(words) {
-            self.visit_successors(state, |transition, class| {
-                let start = out.states.len();
-                out.states.resize(start + words, 0);
-                out.transitions.push(transition);
-                system.packing.pack(class, &mut out.states[start..])
-            })?;
+            // Widening comes next. It meets the same limit, and can report it.
+            self.visit_successors(
+                state,
+                |_| Outgrown,
+                |transition, class| {
+                    let start = out.states.len();
+                    out.states.resize(start + words, 0);
+                    out.transitions.push(transition);
+                    system.packing.pack(class, &mut out.states[start..])
+                },
+            )?;
             out.close_source();
         }
         Ok(())

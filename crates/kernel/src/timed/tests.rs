@@ -12,7 +12,7 @@ use crate::{Space, StateId};
 type Found = (Vec<Tokens>, Trace, Vec<TransitionId>);
 
 fn classes(net: &Net, limit: usize) -> Option<Vec<Found>> {
-    let space = Space::new(class_system(net).unwrap(), &Budget::default()).unwrap();
+    let space = Space::new(class_system(net, &Budget::default()).unwrap(), &Budget::default()).unwrap();
     let (mut explorer, mut found) = (space.explorer(), Vec::new());
     let (mut queue, mut seen) = (vec![(Space::INITIAL, Trace::default())], HashSet::from([Space::INITIAL]));
     while let Some((id, trace)) = queue.get(found.len()).cloned() {
@@ -133,6 +133,6 @@ fn an_open_end_breaks_a_tie() {
 fn priority_of_a_waiting_transition_is_declined() {
     let mut builder = rivals(&[Timing::Delay(5.0), Timing::Delay(1.0)]);
     builder.outrank(TransitionId(0), TransitionId(1));
-    let refusal = class_system(&builder.build().unwrap()).err().unwrap();
+    let refusal = class_system(&builder.build().unwrap(), &Budget::default()).err().unwrap();
     assert!(refusal.to_string().contains("`t0` outranks another"), "{refusal}");
 }

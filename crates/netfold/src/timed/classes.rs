@@ -44,7 +44,7 @@ fn survey_classes(
         gives_up_if_unbounded: extras.gives_up_if_unbounded,
         on_answer: &reworded,
     };
-    reach::survey(class_system(net)?, task, budget)
+    reach::survey(class_system(net, budget)?, task, budget)
 }
 
 /// The search that counts a model's classes, and what the model's own assertions report.
@@ -154,7 +154,7 @@ fn by_tokens(net: &Net, formula: &Formula) -> Formula {
 /// Answers all the job's open queries, and gives what the model's own assertions report.
 pub fn answer_by_classes(job: &Job<'_>) -> Result<Vec<Finding>, Error> {
     let (flat, budget) = (Flat::new(job.model, job.budget)?, job.budget);
-    let (net, system) = (flat.net(), class_system(flat.net())?);
+    let (net, system) = (flat.net(), class_system(flat.net(), budget)?);
     let is_fair = !job.options.fairness.is_empty();
     let give_up = |index, limit| job.answer(index, Answer::new(ENGINE, Outcome::Unknown(limit)));
     let (mut asked, mut about_markings, mut about_runs) = (Vec::new(), Vec::new(), Vec::new());

@@ -111,3 +111,10 @@ fn a_typed_net_is_analysed_through_its_expansion() {
     let report = Folder::with(&[("a.pn", net)]).run(&["analyze", "a.pn", "--json"]).exits(0).json();
     assert_eq!([&report["places"], &report["live"]], [&json!(2), &json!(true)]);
 }
+
+#[test]
+fn a_shortened_run_names_an_option_that_shows_it_all() {
+    let folder = Folder::with(&[("n.net", "pl p (100)\ntr t p ->\n")]);
+    folder.run(&["analyze", "n.net"]).exits(0).says("40 more steps; --only");
+    folder.run(&["analyze", "n.net", "--only", "deadlock"]).exits(0).says(" 50. t");
+}

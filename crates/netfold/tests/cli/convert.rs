@@ -39,3 +39,31 @@ fn nets_graphs_and_traces_are_drawn() {
     assert!(folder.read("why.svg").contains(">stop<"));
     folder.run(&["states", "big.net", "-o", "g.svg"]).exits(2).says("too large to draw");
 }
+
+#[test]
+fn data_in_unknown_attributes_is_not_dropped() {
+    for (body, attribute) in [
+        ("<place id='q' tokens='3'/>", "`tokens`"),
+        ("<place name='a=b' id='q' Capacity='3'/>", "`Capacity`"),
+        ("<transition id='u' priority='2'/>", "`priority`"),
+        ("<arc source='p' target='t' kind='inhibitor'/>", "`kind`"),
+    ] {
+        let net =
+            |body| format!("<pnml><net id='n'><place id='p' x='1'/><transition id='t'/>{body}</net></pnml>");
+        let folder = Folder::with(&[("bad.pnml", &net(body)), ("good.pnml", &net(""))]);
+        folder.run(&["states", "bad.pnml"]).exits(2).says(attribute);
+        folder.run(&["states", "good.pnml"]).exits(0);
+    }
+}
+
+#[test]
+fn a_complement_that_would_restart_clocks_is_refused() {
+    let net = "<pnml><net id='n'><place id='p'><capacity>1</capacity></place>
+        <transition id='fill'><delay><interval><cn>3</cn><cn>3</cn></interval></delay></transition>
+        <transition id='clear'><delay><interval><cn>2</cn><cn>2</cn></interval></delay></transition>
+        <arc source='fill' target='p'/><arc source='p' target='clear' type='reset'/></net></pnml>";
+    let folder = Folder::with(&[("n.pnml", net)]);
+    folder.run(&["check", "n.pnml", "EF p == 1"]).exits(0);
+    folder.run(&["convert", "n.pnml", "--to", "pn"]).exits(2).says("`clear`");
+    folder.run(&["convert", "n.pnml", "--to", "pn", "--untimed"]).exits(0);
+}

@@ -100,3 +100,38 @@ fn the_token_game_offers_what_time_allows_and_steps_back() {
     Run::from(game.wait_with_output().unwrap()).exits(0).says("`enter` cannot fire now");
     assert!(folder.read("run").ends_with("approach @ 4\nlower @ 5\nenter @ 7\n"));
 }
+
+#[test]
+fn measures_of_a_model_without_timing_name_their_unit() {
+    let folder = Folder::with(&[("n.net", "pl a (2)\ntr t a -> b\ntr u b -> a\n")]);
+    folder.run(&["simulate", "n.net"]).exits(0).says("a step is the unit of time");
+    folder.run(&["simulate", "n.net", "--exact"]).exits(0).says("each transition has rate 1");
+}
+
+#[test]
+fn plots_and_saved_runs_stay_within_limits() {
+    let ring: String = (0..1001).map(|n| format!("tr t{n} p{n} -> p{}\n", (n + 1) % 1001)).collect();
+    let folder = Folder::with(&[("n.net", &(ring + "pl p0 (1)"))]);
+    folder.run(&["simulate", "n.net", "--plot", "p.csv"]).exits(0).says("first 1000 places");
+    assert_eq!(folder.read("p.csv").lines().count(), 1 + 1000 * 201);
+    let endless = ["simulate", "n.net", "--time", "1e50", "--trace", "run", "--memory", "64M", "--json"];
+    let steps = folder.run(&endless).exits(3).says("memory limit").json()["steps"].clone();
+    assert!(steps.as_str().unwrap().parse::<u64>().unwrap() < 600_000, "{steps}");
+}
+
+#[test]
+fn no_output_replaces_the_model() {
+    let net = "pl p (1)\ntr t p -> p\n";
+    let folder = Folder::with(&[("n.net", net), ("n.svg", net)]);
+    folder.run(&["simulate", "n.net", "--trace", "./n.net"]).exits(2).says("would replace the input");
+    for [command, option] in [["simulate", "--plot"], ["analyze", "--coverability-graph"]] {
+        folder.run(&[command, "n.svg", "--format", "tina", option, "n.svg"]).exits(2).says("would replace");
+    }
+    let mut command = folder.command(&["simulate", "n.net", "-i"]);
+    let mut game =
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    game.stdin.take().unwrap().write_all(b"save n.net\n").unwrap();
+    let run = Run::from(game.wait_with_output().unwrap()).exits(0).says("error: the output would replace");
+    assert!(!run.err.contains("error: error"), "{}", run.err);
+    assert_eq!([folder.read("n.net"), folder.read("n.svg")], [net, net]);
+}

@@ -81,3 +81,17 @@ fn a_typed_net_reports_its_errors_under_time() {
         folder.run(&[command, "stops.pn"]).exits(0);
     }
 }
+
+#[test]
+fn classes_with_many_clocks_keep_to_the_limits() {
+    let workers = |count| (0..count).map(|n| format!("tr t{n} [1,3] p{n} -> p{n}\n")).collect::<String>();
+    let places = |count, after| (0..count).map(|n| format!("p{n}{after} ")).collect::<String>();
+    let started = |count| format!("{}pl go (1)\ntr start go -> {}", workers(count), places(count, ""));
+    let marked = workers(2001) + "pl " + places(2001, " (1) pl").trim_end_matches("pl ");
+    let folder =
+        Folder::with(&[("wide.net", &started(400)), ("later.net", &started(2001)), ("now.net", &marked)]);
+    folder.run(&["states", "wide.net", "--memory", "64M"]).exits(3).says("memory limit");
+    for net in ["later.net", "now.net"] {
+        folder.run(&["states", net]).exits(3).says("2001 clocks run at once");
+    }
+}

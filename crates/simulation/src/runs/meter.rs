@@ -19,6 +19,9 @@ const MAX_INSTANT_STEPS: u64 = 50_000_000;
 /// So is a run that spends this many, and half of all that it may take, on its last instant.
 const SUSPECT_INSTANT_STEPS: u64 = 5_000;
 
+/// The memory that a step of a kept run needs later, to be replayed and saved.
+const BYTES_PER_KEPT_STEP: usize = 128;
+
 /// Why a run ended.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) enum End {
@@ -165,6 +168,12 @@ impl<'a> Meter<'a> {
                     return Ok(End::Steps);
                 }
                 budget.check()?;
+                if let Some((trace, most)) = &trace
+                    && self.steps < *most
+                    && (self.steps + 1).is_multiple_of(STEPS_PER_REPORT)
+                {
+                    budget.admit(trace.steps.len() * BYTES_PER_KEPT_STEP)?;
+                }
                 self.note_progress(P::STEPS_PER_POLL, budget);
             }
             instant_began = if time > self.now { self.steps } else { instant_began };

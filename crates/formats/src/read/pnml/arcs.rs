@@ -6,6 +6,7 @@ use foldhash::HashSet;
 use netfold_model::Tokens;
 use netfold_model::net::{ArcKind, Point};
 
+use super::labels::BEHAVIOURAL_ATTRIBUTES;
 use super::{Meaning, Reader, Symbol};
 use crate::Result;
 use crate::read::numbers::{self, position};
@@ -28,8 +29,9 @@ pub struct PendingArc {
 
 impl<'a> Reader<'a, '_> {
     pub(super) fn arc(&mut self, tag: Tag<'a>, page: usize) -> Result<()> {
-        let [source, target, mut kind_name, weight] =
-            tag.attributes(["source", "target", "type", "weight"])?;
+        let [id, source, target, mut kind_name, weight] =
+            tag.attributes(["id", "source", "target", "type", "weight"])?;
+        tag.refuse_attributes(&BEHAVIOURAL_ATTRIBUTES, &["type", "weight"], 2 + usize::from(id.is_some()))?;
         let source = self.symbol(source.ok_or_else(|| tag.lacks("source"))?);
         let target = self.symbol(target.ok_or_else(|| tag.lacks("target"))?);
         let mut inscription = weight.map(|text| (tag, text));
@@ -78,8 +80,7 @@ impl<'a> Reader<'a, '_> {
         let arc =
             PendingArc { ends: [source, target], kind, weight, page: page as u32, at: tag.span().start };
         if is_pipe {
-            let id = tag.attribute("id")?.unwrap_or_default();
-            if !self.pipe_arcs.insert((id, PendingArc { at: 0, ..arc })) {
+            if !self.pipe_arcs.insert((id.unwrap_or_default(), PendingArc { at: 0, ..arc })) {
                 return Ok(());
             }
             corner = PIPE_RADIUS;

@@ -30,6 +30,31 @@ const DECORATIONS: [&str; 16] = [
     "writeVariable",
 ];
 
+/// Attributes that would bear on behaviour. PNML gives such data in labels.
+pub const BEHAVIOURAL_ATTRIBUTES: [&str; 21] = [
+    "tokens",
+    "token",
+    "marking",
+    "initialMarking",
+    "initialTokens",
+    "capacity",
+    "priority",
+    "rate",
+    "delay",
+    "timed",
+    "interval",
+    "invariant",
+    "urgent",
+    "guard",
+    "weight",
+    "inscription",
+    "multiplicity",
+    "type",
+    "kind",
+    "arcType",
+    "inhibitor",
+];
+
 impl<'a> Reader<'a, '_> {
     /// Passes over an element that has no bearing on behaviour, and refuses any other.
     pub(super) fn decoration(&mut self, tag: Tag<'a>) -> Result<()> {

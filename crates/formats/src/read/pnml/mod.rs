@@ -92,7 +92,8 @@ pub fn read(draft: &mut Draft<'_>) -> Result<NetType> {
                 return Ok(NetType::Symmetric);
             }
             has_net = true;
-            reader.draft.name(&id);
+            // WoPeD gives every net this id.
+            reader.draft.name(if id == "noID" { "" } else { &id });
             reader.net()?;
         } else if tag.name == "net" {
             reader.xml.skip()?;

@@ -6,6 +6,7 @@ use std::ops::Range;
 use netfold_model::Name;
 use netfold_model::net::{Interval, Point, Servers, Timing};
 
+use super::labels::BEHAVIOURAL_ATTRIBUTES;
 use super::{Meaning, Reader, Symbol};
 use crate::Result;
 use crate::read::draft::Node;
@@ -35,6 +36,7 @@ impl<'a> Reader<'a, '_> {
         if misplaced.is_some() {
             return Err(tag.error("PNML has no attribute `initialMarking`").help("try --format tapaal"));
         }
+        tag.refuse_attributes(&BEHAVIOURAL_ATTRIBUTES, &[], 1)?;
         // A subprocess repeats the places on its border.
         let is_border =
             |symbol: &Symbol| matches!(self.meanings[symbol.index()], Meaning::Node(Node::Place(_)));
@@ -99,6 +101,7 @@ impl<'a> Reader<'a, '_> {
         if let Some(guard) = guard.filter(|guard| !matches!(guard.trim(), "" | "true")) {
             return Err(tag.error(format!("a place/transition net cannot have the guard `{guard}`")));
         }
+        tag.refuse_attributes(&BEHAVIOURAL_ATTRIBUTES, &["guard"], 1)?;
         let symbol = self.declare(tag, id.clone(), Meaning::Transition)?;
         let mut new =
             PendingTransition { symbol, id, page, span: tag.span(), ..PendingTransition::default() };

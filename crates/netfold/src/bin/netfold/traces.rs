@@ -27,8 +27,17 @@ pub fn brief(model: &Model, trace: &Trace, indent: &str, most: usize) -> String 
     text(&outlined(model, trace, most), indent, most)
 }
 
+/// The same for a command without `--trace`, whose `hint` says how else to see every step.
+pub fn brief_with_hint(model: &Model, trace: &Trace, indent: &str, most: usize, hint: &str) -> String {
+    text_with_hint(&outlined(model, trace, most), indent, most, hint)
+}
+
 /// The steps with their changes, at most `most` for each, and then how the run ends.
 pub fn text(story: &Story, indent: &str, most: usize) -> String {
+    text_with_hint(story, indent, most, "--trace FILE saves them all")
+}
+
+fn text_with_hint(story: &Story, indent: &str, most: usize, hint: &str) -> String {
     let hidden = &story.omitted;
     let count = story.steps.len() + hidden.len();
     let shown = || (0..hidden.start).chain(hidden.end..count).zip(&story.steps);
@@ -38,7 +47,7 @@ pub fn text(story: &Story, indent: &str, most: usize) -> String {
     let mut lines = Vec::new();
     for (index, step) in shown() {
         if !hidden.is_empty() && index == hidden.end {
-            lines.push(format!("{FAINT}… {} more steps; --trace FILE saves them all{FAINT:#}", hidden.len()));
+            lines.push(format!("{FAINT}… {} more steps; {hint}{FAINT:#}", hidden.len()));
         }
         if matches!(story.ending, Ending::Loop(from) | Ending::Pump(from) if from == index) {
             lines.push(

@@ -13,7 +13,7 @@ use netfold::analyze::{
 };
 use netfold::{Directory, Error, Limit, Model, PlaceId, TransitionId};
 
-use crate::arguments::{Context, ModelFile};
+use crate::arguments::{Context, ModelFile, spare_inputs};
 use crate::{Status, terminal};
 
 #[derive(clap::Args)]
@@ -64,6 +64,8 @@ trait Printer {
 
 impl Analyze {
     pub fn run(self, context: &Context) -> Result<Status, Error> {
+        let mut outputs = self.coverability_graph.iter().chain(&self.extended_graph);
+        outputs.try_for_each(|path| spare_inputs(path, [&self.model.path]))?;
         let model = self.model.load(context)?;
         let exports =
             [(CoverGraph::Plain, self.coverability_graph), (CoverGraph::Extended, self.extended_graph)];

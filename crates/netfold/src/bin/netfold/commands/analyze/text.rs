@@ -175,7 +175,7 @@ impl<'a> Text<'a> {
                 self.line(format_args!(
                     "{}{}",
                     if nth > 0 { "  and the other:\n" } else { "" },
-                    traces::brief(model, trace, "  ", most)
+                    traces::brief_with_hint(model, trace, "  ", most, "--only and --json show them all")
                 ));
             }
         }

@@ -55,7 +55,7 @@ pub fn run(request: &Request, context: &Context) -> Result<Status, Error> {
         let doubt = several_ends(&solution).map(|doubt| netfold::Diagnostic::new(doubt).warning());
         doubt.iter().for_each(terminal::report);
     } else {
-        terminal::print(solution_text(&solution, &sheets));
+        terminal::print(solution_text(&solution, &sheets, request.model.has_timing()));
     }
     Ok(Status::Holds)
 }
@@ -79,13 +79,16 @@ fn several_ends(solution: &Solution) -> Option<String> {
     })
 }
 
-fn solution_text(solution: &Solution, sheets: &[Sheet]) -> String {
+fn solution_text(solution: &Solution, sheets: &[Sheet], has_timing: bool) -> String {
     let mut text = format!(
         "{STRONG}{}{STRONG:#}, {} removed, {}",
         counted(solution.tangible, "tangible marking"),
         counted(solution.vanishing, "vanishing marking"),
         counted(solution.edges, "edge")
     );
+    if !has_timing {
+        text += "\nthe model has no timing, so each transition has rate 1";
+    }
     let method = match solution.method {
         Method::Elimination => "elimination".to_owned(),
         Method::GaussSeidel { sweeps } => counted(sweeps, "Gauss-Seidel sweep"),

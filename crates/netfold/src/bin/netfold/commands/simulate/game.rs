@@ -1,11 +1,11 @@
 //! The token game on the terminal.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use netfold::{Diagnostic, Error, Game, Model, NamedTrace, Trace};
 use rustyline::error::ReadlineError;
 
-use crate::arguments::Context;
+use crate::arguments::{Context, spare_inputs};
 use crate::terminal::{self, FAINT, STRONG, counted, grouped, plain};
 use crate::{Status, traces};
 
@@ -22,10 +22,10 @@ quit            leave";
 const BRIEF_CHOICES: usize = 30;
 const MAX_RANDOM_STEPS: usize = 100_000;
 
-/// Plays until the input ends, and then saves the run to `file`.
-pub fn play(model: &Model, file: Option<&Path>, context: &Context) -> Result<Status, Error> {
+/// Plays until the input ends, and then saves the run to `file`. The model was read from `source`.
+pub fn play(model: &Model, source: &Path, file: Option<&Path>, context: &Context) -> Result<Status, Error> {
     let game = context.work(|budget| Game::new(model, budget))?;
-    let mut table = Table { model, game, seed: context.seed };
+    let mut table = Table { model, source: source.to_owned(), game, seed: context.seed };
     let unreadable = |error| Error::usage(format!("cannot read the terminal: {error}"));
     let mut editor = rustyline::DefaultEditor::new().map_err(unreadable)?;
     terminal::print(format!("{FAINT}Type a number to fire that step, or `help`.{FAINT:#}"));
@@ -51,6 +51,7 @@ pub fn play(model: &Model, file: Option<&Path>, context: &Context) -> Result<Sta
 
 struct Table<'a> {
     model: &'a Model,
+    source: PathBuf,
     game: Game<'a>,
     seed: u64,
 }
@@ -70,7 +71,10 @@ impl Table<'_> {
             }
             ("save", "") => return Err("`save` takes the name of a file".to_owned()),
             ("save", path) => {
-                self.save(path.as_ref()).map_err(|error| error.to_string())?;
+                self.save(path.as_ref()).map_err(|error| match error {
+                    Error::Input(errors) => errors.0[0].message.clone(),
+                    Error::Limit(limit) => limit.to_string(),
+                })?;
                 return Ok(format!("saved {}", counted(before, "step")));
             }
             ("reset", "") => self.game.back(usize::MAX),
@@ -139,6 +143,7 @@ impl Table<'_> {
     }
 
     fn save(&self, path: &Path) -> Result<(), Error> {
+        spare_inputs(path, [&self.source])?;
         let story = traces::told(self.model, self.game.trace());
         let times = story.steps.iter().filter_map(|step| step.time).collect();
         let trace = Trace { times, ..self.game.trace().clone() };

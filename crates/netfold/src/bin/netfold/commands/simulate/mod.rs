@@ -11,7 +11,7 @@ use netfold::simulation::Plan;
 use netfold::{Error, Formula, Model, PlaceId, TransitionId};
 
 use crate::Status;
-use crate::arguments::{Context, ModelFile};
+use crate::arguments::{Context, ModelFile, spare_inputs};
 
 const RUNS: &str = "Runs";
 const MEASURES: &str = "Measures";
@@ -21,6 +21,8 @@ const EXACT: &str = "Exact solution";
 const PLOT_POINTS: u32 = 200;
 /// The places in a picture, unless the user picks them.
 const PICTURED_PLACES: usize = 14;
+/// The same for a plot as CSV, of which each thread holds a copy.
+const LISTED_PLACES: usize = 1000;
 
 #[derive(clap::Args)]
 pub struct Simulate {
@@ -109,9 +111,10 @@ struct Request<'a> {
 
 impl Simulate {
     pub fn run(self, context: &Context) -> Result<Status, Error> {
+        self.trace.iter().chain(&self.plot).try_for_each(|path| spare_inputs(path, [&self.model.path]))?;
         let model = self.model.load(context)?;
         if self.interactive {
-            return game::play(&model, self.trace.as_deref(), context);
+            return game::play(&model, &self.model.path, self.trace.as_deref(), context);
         }
         let directory = model.directory();
         let places = self.place.iter().map(|name| directory.place(name));
@@ -154,11 +157,13 @@ impl Request<'_> {
         let end = end.ok_or(Error::usage("--plot needs --time, to know where the plot ends"))?;
         if self.places.is_empty() {
             return Err(Error::usage("there is no place to plot; name one with --place"));
-        } else if is_picture && self.options.place.is_empty() && self.places.len() > PICTURED_PLACES {
-            let message = format!("the plot shows the first {PICTURED_PLACES} places; --place picks others");
+        }
+        let usual = if is_picture { PICTURED_PLACES } else { LISTED_PLACES };
+        let most = if self.options.place.is_empty() { usual } else { usize::MAX };
+        if self.places.len() > most {
+            let message = format!("the plot shows the first {most} places; --place picks others");
             crate::terminal::report(&netfold::Diagnostic::new(message).warning());
         }
-        let most = if is_picture && self.options.place.is_empty() { PICTURED_PLACES } else { usize::MAX };
         Ok(Plan {
             places: self.places.iter().take(most).map(|place| place.0).collect(),
             times: (0..=PLOT_POINTS)

@@ -43,7 +43,9 @@ pub fn run(request: &Request, context: &Context) -> Result<Status, Error> {
     } else {
         let run = story.map(|story| format!("\n{}", traces::text(&story, "  ", traces::BRIEF_STEPS)));
         let (summary, table) = (summary(&experiment, &report), sheet.table(experiment.confidence));
-        terminal::print(summary + &run.unwrap_or_default() + &table);
+        let has_unit = model.has_timing() || table.is_empty();
+        let unit = if has_unit { "" } else { "\nthe model has no timing, so a step is the unit of time" };
+        terminal::print(summary + &run.unwrap_or_default() + unit + &table);
         findings::print(model, &findings);
     }
     if report.measured == 0 && report.incident.is_none() && report.limit.is_none() {
