@@ -124,7 +124,7 @@ fn no_output_replaces_the_model() {
     let net = "pl p (1)\ntr t p -> p\n";
     let folder = Folder::with(&[("n.net", net), ("n.svg", net)]);
     folder.run(&["simulate", "n.net", "--trace", "./n.net"]).exits(2).says("would replace the input");
-    for [command, option] in [["simulate", "--plot"], ["analyze", "--coverability-graph"]] {
+    for [command, option] in [["simulate", "--plot"], ["states", "-o"], ["analyze", "--coverability-graph"]] {
         folder.run(&[command, "n.svg", "--format", "tina", option, "n.svg"]).exits(2).says("would replace");
     }
     let mut command = folder.command(&["simulate", "n.net", "-i"]);

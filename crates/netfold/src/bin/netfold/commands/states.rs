@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use netfold::{Diagnostic, Error, Model, StateSpace, StatesOptions};
 use serde_json::{Value, json};
 
-use crate::arguments::{Context, ModelFile};
+use crate::arguments::{Context, ModelFile, spare_inputs};
 use crate::terminal::{self, STRONG, UNSURE, counted, plain};
 use crate::{Status, findings, traces};
 
@@ -20,6 +20,7 @@ pub struct States {
 
 impl States {
     pub fn run(self, context: &Context) -> Result<Status, Error> {
+        self.output.iter().try_for_each(|path| spare_inputs(path, [&self.model.path]))?;
         let model = self.model.load(context)?;
         let options = StatesOptions {
             engine: context.engine,
