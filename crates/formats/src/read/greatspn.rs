@@ -81,7 +81,11 @@ fn transition(draft: &mut Draft<'_>, element: &Element<'_>, constants: &Constant
     let (timing, half_width) = match kind.as_deref().unwrap_or("EXP") {
         "EXP" => {
             let servers = match servers.as_deref().filter(|count| !count.eq_ignore_ascii_case("infinite")) {
-                Some(count) => Servers::Finite(real(Some(count), "number of servers") as u32),
+                Some(count) => {
+                    // A fraction is not rounded: it becomes 0, which `Draft::time` notes as unfollowed.
+                    let count = real(Some(count), "number of servers");
+                    Servers::Finite(if count.fract() == 0.0 { count as u32 } else { 0 })
+                }
                 None => Servers::Infinite,
             };
             (Timing::Exponential { rate: real(delay.as_deref(), "rate"), servers }, 0.45)

@@ -67,3 +67,33 @@ fn a_complement_that_would_restart_clocks_is_refused() {
     folder.run(&["convert", "n.pnml", "--to", "pn"]).exits(2).says("`clear`");
     folder.run(&["convert", "n.pnml", "--to", "pn", "--untimed"]).exits(0);
 }
+
+#[test]
+fn no_value_in_a_label_is_dropped_or_rounded() {
+    let convert = |body: &str| {
+        let net = format!("<pnml><net id='n'><place id='p'/><transition id='t'/>{body}</net></pnml>");
+        Folder::with(&[("n.pnml", &net)]).run(&["convert", "n.pnml", "--to", "tina"])
+    };
+    let place = |label| format!("<place id='q'>{label}</place>");
+    convert(&place("<initialMarking value='3'/>")).exits(0).says("pl q (3)");
+    convert(&place("<initialMarking tokens='3'/>")).exits(2).says("`tokens`");
+    convert(&place("<initialMarking value='3'><text>2</text></initialMarking>")).exits(2).says("two values");
+    convert("<arc source='p' target='t'><inscription value='2'/></arc>").exits(0).says("tr t p*2 ->");
+    convert("<arc source='p' target='t' type='inhibitor'><type value='normal'/></arc>")
+        .exits(2)
+        .says("two kinds");
+    for (key, words) in [("priority", "`1,5` is not a priority"), ("weight", "the weight of transition `u`")]
+    {
+        let labels = format!(
+            "<property key='distributionType'>IMMEDIATE</property><property key='{key}'>1,5</property>"
+        );
+        convert(&format!(
+            "<transition id='u'><toolspecific tool='StochasticPetriNet'>{labels}</toolspecific></transition>"
+        ))
+        .exits(2)
+        .says(words);
+    }
+    let project =
+        "<project><gspn name='n'><nodes><transition name='t' nservers='2.5'/></nodes></gspn></project>";
+    Folder::with(&[("n.PNPRO", project)]).run(&["simulate", "n.PNPRO"]).exits(2).says("transition `t`");
+}

@@ -40,8 +40,14 @@ impl<'a> Reader<'a, '_> {
         while let Some(label) = self.xml.child()? {
             match label.name {
                 "inscription" if inscription.is_some() => return Err(label.error("this arc has two weights")),
-                "inscription" => inscription = Some((label, self.label()?)),
-                "type" | "arctype" => kind_name = Some(self.word(label)?),
+                "inscription" => inscription = Some((label, self.word(label)?)),
+                "type" | "arctype" => {
+                    let name = self.word(label)?;
+                    if kind_name.as_ref().is_some_and(|other| !other.eq_ignore_ascii_case(&name)) {
+                        return Err(label.error("this arc has two kinds"));
+                    }
+                    kind_name = Some(name);
+                }
                 "graphics" => self.positions(|point| bends.push(point))?,
                 "arcpath" | "tagged" => {
                     is_pipe = true;

@@ -84,8 +84,14 @@ impl<'a> Reader<'a, '_> {
 
     /// The text of a label that may also be written `<type value="…"/>`.
     pub(super) fn word(&mut self, tag: Tag<'a>) -> Result<Cow<'a, str>> {
-        let text = self.label()?;
-        Ok(tag.attribute("value")?.unwrap_or(text))
+        let (text, value) = (self.label()?, tag.attribute("value")?);
+        tag.refuse_attributes(&BEHAVIOURAL_ATTRIBUTES, &[], usize::from(value.is_some()))?;
+        match value {
+            Some(value) if !text.is_empty() && value.trim() != text => {
+                Err(tag.error("this label has two values"))
+            }
+            value => Ok(value.unwrap_or(text)),
+        }
     }
 
     /// A count, or PIPE's list of colours and counts as long as the net uses one colour only.

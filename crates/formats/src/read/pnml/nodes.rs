@@ -50,7 +50,7 @@ impl<'a> Reader<'a, '_> {
                 "name" => name = self.label()?,
                 "graphics" => self.positions(|point| position = Some(point))?,
                 "initialMarking" => {
-                    let text = self.label()?;
+                    let text = self.word(label)?;
                     if initial.replace(self.tokens(label, &text, 0)?).is_some() {
                         return Err(label.error("this place has two initial markings"));
                     }
@@ -60,7 +60,7 @@ impl<'a> Reader<'a, '_> {
                     capacity = Some(self.tokens(label, &text, 0)?).filter(|&limit| limit > 0);
                 }
                 "finalMarking" => {
-                    let text = self.label()?;
+                    let text = self.word(label)?;
                     let entry = (self.symbol(id.clone()), self.tokens(label, &text, 0)?, label.span());
                     self.labelled_final_marking.push(entry);
                 }
@@ -194,8 +194,15 @@ impl<'a> Reader<'a, '_> {
         new.timing = match (property("distributionType"), parameters.as_deref()) {
             ("" | "UNDEFINED", _) => Timing::Untimed,
             ("IMMEDIATE", _) => {
-                new.level = numbers::level(property("priority")).unwrap_or(0);
-                Timing::Immediate { weight: numbers::real(property("weight")).unwrap_or(1.0) }
+                // pm4py writes `None` for what is not set.
+                let given = |key| Some(property(key)).filter(|&text| !matches!(text, "" | "None"));
+                new.level =
+                    given("priority").map_or(Ok(0), numbers::level).map_err(|why| label.error(why))?;
+                let weight = given("weight").map_or(Ok(1.0), numbers::real).unwrap_or_else(|why| {
+                    self.draft.unfollowed_time(|| format!("the weight of transition `{}` ({why})", new.id));
+                    1.0
+                });
+                Timing::Immediate { weight }
             }
             ("DETERMINISTIC", Ok(&[delay])) => Timing::Delay(delay),
             ("UNIFORM", Ok(&[earliest, latest])) if earliest <= latest => {
