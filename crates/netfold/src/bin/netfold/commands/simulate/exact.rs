@@ -30,12 +30,7 @@ pub fn run(request: &Request, context: &Context) -> Result<Status, Error> {
         max_sweeps: options.max_sweeps.unwrap_or(usual.max_sweeps),
         may_eliminate: !options.iterate,
     };
-    let solution =
-        context.work(|budget| netfold::solve(request.model, &question, budget)).inspect_err(|error| {
-            if let (true, Error::Limit(limit)) = (context.json, error) {
-                terminal::print_json(&json!({ "complete": false, "reason": limit.to_string() }));
-            }
-        })?;
+    let solution = context.work(|budget| netfold::solve(request.model, &question, budget))?;
     let at = |time: f64| &solution.transient[question.times.partition_point(|&earlier| earlier < time)];
 
     let curve = |place: usize| plan.times.iter().map(|&time| point(at(time).tokens[place])).collect();
