@@ -12,7 +12,7 @@ use super::key::{Reader, put};
 use super::shapes::{Shape, Shapes};
 
 /// The vertices that are recoloured between two looks at the budget.
-const POLL_WORK: usize = 1 << 22;
+const POLL_WORK: usize = 1 << 18;
 
 #[inline]
 fn mix(a: u64, b: u64) -> u64 {
@@ -21,6 +21,9 @@ fn mix(a: u64, b: u64) -> u64 {
         u128::from((product as u64 ^ (product >> 64) as u64).wrapping_add(b)) * 0xd6e8_feb8_6659_fd93;
     product as u64 ^ (product >> 64) as u64
 }
+
+/// What a colouring looks like under any renaming: the sum of its colours, and whether some are shared.
+type Summary = (u64, bool);
 
 /// The end of a branch.
 #[derive(Default)]
@@ -55,6 +58,8 @@ pub struct Labelling {
     current: Leaf,
     first: Leaf,
     best: Leaf,
+    /// The least summary at each depth. Only branches that have them all compete.
+    least: Vec<Summary>,
     automorphisms: Vec<Vec<u32>>,
     work: usize,
 }
@@ -65,15 +70,14 @@ impl Labelling {
         graph: &Graph,
         links: &Links,
         shapes: &[Shape],
-        budget: &Budget,
+        budget: Option<&Budget>,
     ) -> Result<&[u8], Limit> {
         self.compact(graph, links, shapes);
         self.colours.clear();
         self.colours.resize(self.graph.vertices.len(), 0);
         self.automorphisms.clear();
         self.current.path.clear();
-        self.first.key.clear();
-        self.work = 0;
+        self.least.clear();
         self.search(links, budget)?;
         Ok(&self.best.key)
     }
@@ -146,36 +150,104 @@ impl Labelling {
         }
     }
 
-    /// Searches below the current path, and gives the depth at which the search goes on.
-    fn search(&mut self, links: &Links, budget: &Budget) -> Result<usize, Limit> {
-        if self.work > POLL_WORK {
-            self.work = 0;
-            budget.check()?;
+    /// Refines, and numbers the members of a class in any order for as long as they are twins.
+    fn settle(&mut self, links: &Links, budget: Option<&Budget>) -> Result<(Option<u64>, Summary), Limit> {
+        loop {
+            if self.work > POLL_WORK {
+                self.work = 0;
+                budget.map_or(Ok(()), Budget::check)?;
+            }
+            let (shared, start) = (self.refine(links), self.colours.len() - self.graph.vertices.len());
+            let Some(twins) = shared.filter(|&colour| self.are_twins(colour, links)) else {
+                let sum = self.colours[start..].iter().fold(0u64, |sum, &colour| sum.wrapping_add(colour));
+                return Ok((shared, (sum, shared.is_some())));
+            };
+            let members = self.colours[start..].iter_mut().filter(|colour| **colour == twins);
+            members.zip(0..).for_each(|(colour, nth)| *colour = mix(twins, nth));
         }
-        let Some(shared) = self.refine(links) else { return Ok(self.visit_leaf(links)) };
+    }
+
+    /// Whether any two vertices of a colour can be exchanged while all others stay.
+    fn are_twins(&mut self, colour: u64, links: &Links) -> bool {
+        let Self { graph, sorted, .. } = self;
+        let colours = &self.colours[self.colours.len() - graph.vertices.len()..];
+        let is_member = |id: u32| colours.get(id as usize) == Some(&colour);
+        let members =
+            || graph.vertices.iter().zip(0..).filter(|vertex| is_member(vertex.1)).map(|vertex| vertex.0);
+        let is_linked_to =
+            graph.vertices.iter().any(|vertex| links.0.iter().any(|&link| is_member(vertex[link])));
+        if is_linked_to || members().zip(members().skip(1)).any(|(one, next)| one != next) {
+            return false;
+        }
+        sorted.clear();
+        for token in &graph.tokens {
+            let mut mentioned = graph.ids_of(token).iter().filter(|&&id| is_member(id));
+            let Some(first) = mentioned.next() else { continue };
+            if mentioned.any(|other| other != first) {
+                return false;
+            }
+            sorted.push(*token);
+        }
+        let others =
+            |token: &Token| graph.ids_of(token).iter().map(|&id| if is_member(id) { NONE } else { id });
+        let order = |a: &Token, b: &Token| {
+            (a.shape, a.count).cmp(&(b.shape, b.count)).then_with(|| others(a).cmp(others(b)))
+        };
+        sorted.sort_unstable_by(order);
+        let size = members().count();
+        sorted.chunk_by(|a, b| order(a, b).is_eq()).all(|alike| alike.len() == size)
+    }
+
+    /// Adds a colouring in which one vertex of the deepest one has a colour of its own.
+    fn single_out(&mut self, vertex: usize) {
+        let (end, size) = (self.colours.len(), self.graph.vertices.len());
+        self.colours.extend_from_within(end - size..);
+        self.colours[end + vertex] = mix(self.colours[end + vertex], end as u64);
+    }
+
+    /// Searches below the current path, and gives the depth at which the search goes on.
+    fn search(&mut self, links: &Links, budget: Option<&Budget>) -> Result<usize, Limit> {
         let (depth, size) = (self.current.path.len(), self.graph.vertices.len());
-        let own = depth * size..(depth + 1) * size;
+        let (shared, summary) = self.settle(links, budget)?;
+        match self.least.get(depth) {
+            Some(&least) if summary > least => return Ok(depth),
+            Some(&least) if summary == least => {}
+            _ => {
+                self.least.truncate(depth);
+                self.least.push(summary);
+                self.first.key.clear();
+            }
+        }
+        let Some(shared) = shared else { return Ok(self.visit_leaf(links)) };
+        let end = self.colours.len();
+        let members = Vec::from_iter((0..size).filter(|vertex| self.colours[end - size + vertex] == shared));
+        if self.least.len() == depth + 1 {
+            // Looking ahead keeps the search out of branches that a later one would beat.
+            let mut least = (u64::MAX, true);
+            for &vertex in &members {
+                self.single_out(vertex);
+                least = least.min(self.settle(links, budget)?.1);
+                self.colours.truncate(end);
+            }
+            self.least.push(least);
+        }
         // Each orbit is known by its least vertex, which is the one that gets tried.
         let (mut orbits, mut joined) = (Vec::from_iter(0..size), 0);
-        for vertex in 0..size {
-            if self.colours[own.start + vertex] != shared {
-                continue;
-            }
-            for map in &self.automorphisms[joined..] {
+        for &vertex in &members {
+            while let Some(map) = self.automorphisms.get(joined).filter(|_| vertex != members[0]) {
                 if self.current.path.iter().all(|&fixed| map[fixed as usize] == fixed) {
-                    (0..size).for_each(|from| join(&mut orbits, from, map[from] as usize));
+                    members.iter().for_each(|&from| join(&mut orbits, from, map[from] as usize));
                 }
+                joined += 1;
             }
-            joined = self.automorphisms.len();
             if orbits[vertex] != vertex {
                 continue;
             }
-            self.colours.extend_from_within(own.clone());
-            self.colours[own.end + vertex] = mix(shared, depth as u64);
+            self.single_out(vertex);
             self.current.path.push(vertex as u32);
             let resume = self.search(links, budget)?;
             self.current.path.pop();
-            self.colours.truncate(own.end);
+            self.colours.truncate(end);
             if resume < depth {
                 return Ok(resume);
             }

@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use foldhash::HashMap;
 use netfold_model::typed::{Expr, Instance, Judgement, Marking, Value};
-use netfold_model::{Fault, Limit, PlaceId, Semantics, Step, Tokens, Trace, TransitionId};
+use netfold_model::{Budget, Fault, Limit, PlaceId, Semantics, Step, Tokens, Trace, TransitionId};
 
 use super::effects::{Effect, SAFE_TOKENS, fairness_bits};
 use super::forest::Forest;
@@ -47,19 +47,21 @@ struct Workbench {
     /// The first edge of the transition and state at hand.
     first_edge: usize,
     work: usize,
+    /// Whether the budget can end an expansion.
+    polls: bool,
 }
 
 impl Workbench {
-    fn key(&mut self, core: &Core) -> Result<&[u8], Limit> {
+    fn key(&mut self, core: &Core, budget: Option<&Budget>) -> Result<&[u8], Limit> {
         if core.is_forest {
             return Ok(self.forest.encode(&self.graph, &core.links));
         }
-        self.labelling.encode(&self.graph, &core.links, &self.shapes.known, &core.budget)
+        self.labelling.encode(&self.graph, &core.links, &self.shapes.known, budget)
     }
 
     fn charge(&mut self, work: usize, core: &Core) -> Result<(), Limit> {
         self.work += work;
-        if self.work < POLL_WORK {
+        if self.work < POLL_WORK || !self.polls {
             return Ok(());
         }
         self.work = 0;
@@ -99,7 +101,7 @@ impl Workbench {
             graph.add_token(token.shape, token.count, effect.left.ids_of(token).iter().map(vertex));
         }
         let start = out.states.len();
-        key::pack(self.key(core)?, &mut out.states);
+        key::pack(self.key(core, self.polls.then_some(&core.budget))?, &mut out.states);
         self.graph.tokens.truncate(tokens);
         self.graph.ids.truncate(ids);
         if !effect.parents.is_empty() {
@@ -149,7 +151,8 @@ impl ThreadStepper {
         let (graph, forest, labelling, saved) = Default::default();
         let (marked, taken, known, situation, situations, effects, stepped) = Default::default();
         let (held, tokens, peaks) = (vec![Vec::new(); places], vec![0; places], vec![0; places]);
-        let bench = Workbench { graph, shapes, forest, labelling, saved, words, first_edge: 0, work: 0 };
+        let bench =
+            Workbench { graph, shapes, forest, labelling, saved, words, first_edge: 0, work: 0, polls: true };
         Self {
             bench,
             core,
@@ -170,7 +173,7 @@ impl ThreadStepper {
     pub fn key_of(&mut self, marking: &Marking) -> Result<Vec<u64>, Limit> {
         let mut state = Vec::new();
         self.bench.graph = self.bench.shapes.graph_of(marking);
-        key::pack(self.bench.key(&self.core)?, &mut state);
+        key::pack(self.bench.key(&self.core, None)?, &mut state);
         Ok(state)
     }
 
@@ -398,7 +401,11 @@ impl Stepper for ThreadStepper {
     fn step(&mut self, state: &[u64], nth: usize, transition: TransitionId) -> Step {
         if self.stepped.0 != state {
             let mut edges = Successors::default();
-            if self.expand(state, &mut edges).is_err() {
+            // A witness that was found in time can still be shown.
+            self.bench.polls = false;
+            let expansion = self.expand(state, &mut edges);
+            self.bench.polls = true;
+            if expansion.is_err() {
                 return transition.into();
             }
             self.stepped = (state.to_vec(), edges);

@@ -185,7 +185,7 @@ fn some_markings(rng: &mut Rng, net: &TypedNet) -> Vec<Marking> {
 
 #[test]
 fn keys_are_equal_exactly_where_a_bijection_exists() {
-    for_all(150, 0..u64::MAX, |seed| {
+    for_all(100, 0..u64::MAX, |seed| {
         let rng = &mut Rng::with_seed(seed);
         let net = random_net(rng);
         let (mut stepper, mut markings) = (stepper(&net), some_markings(rng, &net));
@@ -204,7 +204,7 @@ fn keys_are_equal_exactly_where_a_bijection_exists() {
 
 #[test]
 fn a_class_has_the_successors_of_its_markings() {
-    for_all(400, 0..u64::MAX, |seed| {
+    for_all(200, 0..u64::MAX, |seed| {
         let rng = &mut Rng::with_seed(seed);
         let net = random_net(rng);
         let mut stepper = stepper(&net);

@@ -55,6 +55,18 @@ fn no_shortcut_is_taken() {
 }
 
 #[test]
+fn twins_cost_no_branching() {
+    let text = "typedef unsigned (1..40) n_t; typedef struct { pid self; pid boss; } w_t;
+        place start control pid: main; place idle control w_t; place busy control w_t;
+        trans init in { start: p; } out { idle: n_t i: {spawn(p), p}; };
+        trans work in { idle: w; } out { busy: w; };";
+    assert_eq!(
+        Folder::with(&[("m.pn", text)]).run(&["states", "m.pn", "--json"]).exits(0).json()["states"],
+        "42"
+    );
+}
+
+#[test]
 fn traces_are_real_runs_whose_loops_close_up_to_renaming() {
     let (folder, server) = (Folder::with(&[]), model("server"));
     for property in ["F G (h1 == 0)", "AF deadlock"] {
