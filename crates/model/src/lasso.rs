@@ -1,6 +1,6 @@
 //! The reference meaning of LTL, fluent LTL and fairness on one run, by which counterexamples are checked.
 
-use crate::fairness::{all_fair_sets, all_strengths};
+use crate::fairness::all_strengths;
 use crate::{Ending, Event, FairSet, Formula, Semantics, Step, Strength, Trace, TransitionId};
 
 /// The shape of a word: some positions, and what follows the last.
@@ -153,22 +153,35 @@ impl Trace {
     ) -> Result<bool, String> {
         let strengths = all_strengths(model, assumed);
         let looping = if let Ending::Loop(from) = self.ending { from..self.steps.len() } else { 0..0 };
+        let declared = strengths.len() - assumed.len();
+        let mut memberships = vec![Vec::new(); model.transition_count()];
+        for (number, set) in (declared..).zip(assumed) {
+            set.transitions.iter().for_each(|member| memberships[member.index()].push(number));
+        }
+        let sets_of =
+            |step: &Step| [&model.fair_sets(step)[..], &memberships[step.transition.index()]].concat();
+        let mut is_owed = vec![!looping.is_empty(); strengths.len()];
+        self.steps[looping.clone()].iter().flat_map(sets_of).for_each(|set| is_owed[set] = false);
+        // Listing all steps in each marking of a long loop is slow, and matters only where an owed set is enabled.
+        let owes_declared = is_owed[..declared].contains(&true);
+        let owed_members: Vec<_> = TransitionId::all(memberships.len())
+            .filter(|member| memberships[member.index()].iter().any(|&set| is_owed[set]))
+            .collect();
         let (mut position, mut times_enabled) = (0, vec![0; strengths.len()]);
         let last = self.replay(model, |marking| {
             visit(marking);
-            if looping.contains(&position) && !strengths.is_empty() {
+            if looping.contains(&position)
+                && (owes_declared || owed_members.iter().any(|&member| model.can_fire(marking, member)))
+            {
                 let steps = steps_with_successor(model, marking);
-                let mut sets: Vec<_> = steps.flat_map(|step| all_fair_sets(model, assumed, &step)).collect();
+                let mut sets: Vec<_> = steps.flat_map(|step| sets_of(&step)).collect();
                 sets.sort_unstable();
                 sets.dedup();
-                sets.into_iter().for_each(|set| times_enabled[set] += 1);
+                sets.into_iter().filter(|&set| is_owed[set]).for_each(|set| times_enabled[set] += 1);
             }
             position += 1;
         });
         let last = last.map_err(|error| error.reason)?;
-        for step in &self.steps[looping.clone()] {
-            all_fair_sets(model, assumed, step).into_iter().for_each(|set| times_enabled[set] = 0);
-        }
         let is_starved = |(&strength, &times): (&Strength, &usize)| {
             times > 0 && (strength == Strength::Strong || times == looping.len())
         };

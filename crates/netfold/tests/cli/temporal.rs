@@ -77,3 +77,11 @@ fn a_run_that_an_error_ends_is_called_so() {
     let run = Folder::with(&[("n.pn", model)]).run(&["check", "n.pn", "G F (place p equals 0)"]);
     run.exits(1).says("this run into an error or a rejected marking violates it");
 }
+
+#[test]
+fn a_loop_through_thousands_of_fair_sets_is_checked() {
+    let ring: String = (0..3000).map(|at| format!("tr t{at} p{at} -> p{}\n", (at + 1) % 3000)).collect();
+    let folder = Folder::with(&[("ring.net", &format!("pl p0 (1)\n{ring}"))]);
+    let run = folder.run(&["check", "ring.net", "F G p0", "--strongly-fair", "*"]);
+    run.exits(1).says("this endless fair run violates it");
+}
