@@ -37,12 +37,13 @@ impl Model {
             Kind::Typed(net) => {
                 !net.has_priorities()
                     && net.subnets.is_empty()
+                    && net.threads.is_none()
                     && net.transitions.iter().all(|t| t.timing == Timing::Untimed)
             }
         };
         if !is_plain {
             return Err(Error::usage(
-                "a net with priorities, time or subnets cannot be split into Begins and Ends",
+                "a net with priorities, time, subnets or thread ids cannot be split into Begins and Ends",
             ));
         }
         let chosen = TransitionId::all(is_chosen.len()).filter(|t| is_chosen[t.index()]);

@@ -164,8 +164,9 @@ impl Lowered {
     /// Whether a term is true, as a test of a marking. It is not while a cell that it mentions has no token.
     pub fn test(&self, term: &Term) -> Expr {
         let held = |place: PlaceId| Bag::new(self.net.place(place).ty.clone(), BagOp::Place(place));
-        let is_filled = |bag| {
-            Expr::compare(Compare::Ne, Expr::new(Type::unsigned(), Op::Cardinality(bag)), Expr::unsigned(0))
+        let is_filled = |bag: Bag| {
+            let nothing = Bag::new(bag.ty.clone(), BagOp::Const(Multiset::default()));
+            not(Expr::new(Type::bool(), Op::Subset(bag, nothing)))
         };
         let guarded = numbers::lower(term, &mut |leaf| match *leaf {
             Term::At(thread, position) => is_filled(held(self.control[thread][position])),

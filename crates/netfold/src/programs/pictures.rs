@@ -79,7 +79,11 @@ impl Concurrent {
             let order = run
                 .causal_order()
                 .ok_or_else(|| Error::usage("a run with store buffers has no causal order"))?;
-            let mut drawing = Drawing::default();
+            let heading = Node::new(Shape::State, format!("{title}\n{} order", order.class().name()));
+            let mut drawing = Drawing {
+                nodes: vec![Node { is_initial: true, is_shaded: true, ..heading }],
+                edges: Vec::new(),
+            };
             for (first, _) in run.events() {
                 let step = &RunStep { phase: Phase::Whole, ..run.steps[first].clone() };
                 let thread = step.thread.map_or("", |thread| &self.program.threads[thread].name);
@@ -88,17 +92,15 @@ impl Concurrent {
                     format!("{thread}: {}\n{}", step.statement, Self::describe(step)),
                 ));
             }
-            drawing
-                .edges
-                .extend(order.covers().into_iter().map(|(earlier, later)| Edge::new(earlier, later, "")));
+            drawing.edges.extend(
+                order.covers().into_iter().map(|(earlier, later)| Edge::new(earlier + 1, later + 1, "")),
+            );
             let minimal = order.steps().into_iter().next().unwrap_or_default();
             drawing.edges.extend(
                 minimal
                     .into_iter()
-                    .map(|event| Edge { stroke: Stroke::Dashed, ..Edge::new(order.len(), event, "") }),
+                    .map(|event| Edge { stroke: Stroke::Dashed, ..Edge::new(0, event + 1, "") }),
             );
-            let heading = Node::new(Shape::State, format!("{title}\n{} order", order.class().name()));
-            drawing.nodes.push(Node { is_initial: true, is_shaded: true, ..heading });
             all.append(drawing);
         }
         Ok(all.render(picture)?)
