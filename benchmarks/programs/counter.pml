@@ -4,7 +4,7 @@ byte count;
 active [4] proctype P() {
   byte done, old, seen;
   do
-  :: done < 4 ->
+  :: done < 3 ->
     old = count;
     d_step { seen = count; if :: seen == old -> count = old + 1 :: else fi };
     assert(seen >= old && old >= done);

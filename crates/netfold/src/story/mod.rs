@@ -83,6 +83,13 @@ impl Model {
         let times =
             self.firing_times(trace)?.into_iter().enumerate().filter(|(index, _)| !omitted.contains(index));
         story.steps.iter_mut().zip(times).for_each(|(step, (_, time))| step.time = Some(time));
+        if self.concurrent.is_some() {
+            // A statement's name says where its thread was, and the changes say the rest.
+            for step in &mut story.steps {
+                step.binding.clear();
+                step.changes.retain(|change| !change.place.contains('@'));
+            }
+        }
         Ok(story)
     }
 
