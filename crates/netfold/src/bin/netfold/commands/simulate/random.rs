@@ -52,7 +52,10 @@ pub fn run(request: &Request, context: &Context) -> Result<Status, Error> {
         terminal::report(&Diagnostic::new("there are no averages: no time was measured").warning());
     }
     match report.limit {
-        Some(limit) => Err(limit.into()),
+        Some(limit) => {
+            terminal::report_error(&limit.into());
+            Ok(Status::Unknown)
+        }
         None => Ok(findings::status(&findings)),
     }
 }
