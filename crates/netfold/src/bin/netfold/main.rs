@@ -55,7 +55,7 @@ fn main() -> ExitCode {
     let status = command.run(&context).unwrap_or_else(|error| {
         terminal::report_error(&error);
         let Error::Limit(limit) = error else { return Status::BadInput };
-        if context.json {
+        if context.json && !terminal::has_printed_json() {
             terminal::print_json(&serde_json::json!({ "complete": false, "reason": limit.to_string() }));
         }
         Status::Unknown

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::fmt::Display;
 use std::io::{ErrorKind, Write};
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use anstyle::{AnsiColor, Style};
 use netfold::{Diagnostic, Error};
@@ -39,7 +40,15 @@ pub fn write(text: &str) -> bool {
 }
 
 pub fn print_json(value: &serde_json::Value) {
+    HAS_JSON.store(true, Ordering::Relaxed);
     print(format_args!("{value:#}"));
+}
+
+static HAS_JSON: AtomicBool = AtomicBool::new(false);
+
+/// Whether the command has printed its one JSON object.
+pub fn has_printed_json() -> bool {
+    HAS_JSON.load(Ordering::Relaxed)
 }
 
 pub fn report(diagnostic: &Diagnostic) {
