@@ -1,10 +1,10 @@
 /* A lock-free counter, statement for statement as in counter.prog. */
 byte count;
 
-active [4] proctype P() {
+active [3] proctype P() {
   byte done, old, seen;
   do
-  :: done < 3 ->
+  :: done < 5 ->
     old = count;
     d_step { seen = count; if :: seen == old -> count = old + 1 :: else fi };
     assert(seen >= old && old >= done);

@@ -123,19 +123,26 @@ pub fn lower(term: &Term, leaf: &mut dyn FnMut(&Term) -> Expr) -> Guarded {
         }
         Term::And(parts) | Term::Or(parts) => {
             let is_and = matches!(term, Term::And(_));
-            let (mut values, mut guards) = (Vec::new(), Vec::new());
-            for part in parts {
-                let part = lower(part, leaf);
-                // An operand after the deciding one is not evaluated, and so does not overflow.
-                if known(&part.is_defined) != Some(1) {
-                    let is_decided = if is_and { not(all(values.clone())) } else { any(values.clone()) };
-                    guards.push(any([is_decided, part.is_defined]));
-                }
-                values.push(is_true(part.value));
-            }
-            Guarded { value: if is_and { all(values) } else { any(values) }, is_defined: all(guards) }
+            let parts: Vec<_> = parts.iter().map(|part| lower(part, leaf)).collect();
+            Guarded { value: joined(&parts, is_and), is_defined: are_defined(&parts, is_and) }
         }
     }
+}
+
+fn joined(parts: &[Guarded], is_and: bool) -> Expr {
+    let truths = parts.iter().map(|part| is_true(part.value.clone()));
+    if is_and { all(truths) } else { any(truths) }
+}
+
+/// Whether the operands of `&&` or `||` are defined, up to the one that decides. Halving keeps the test both
+/// small and shallow.
+fn are_defined(parts: &[Guarded], is_and: bool) -> Expr {
+    if let [only] = parts {
+        return only.is_defined.clone();
+    }
+    let (first, second) = parts.split_at(parts.len() / 2);
+    let is_decided = if is_and { not(joined(first, is_and)) } else { joined(first, is_and) };
+    all([are_defined(first, is_and), any([is_decided, are_defined(second, is_and)])])
 }
 
 fn arithmetic(op: Arith, a: Expr, b: Expr) -> Guarded {

@@ -1,6 +1,6 @@
 //! How many runs, step sequences, words, orders and classes a program has.
 //!
-//! Sequences are counted as paths, by adding up over the states that they pass. Classes are listed.
+//! Sequences and traces are counted as paths, by adding up over the states that they pass. The rest is listed.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ops::ControlFlow;
@@ -18,7 +18,7 @@ pub type Figure = (&'static str, Result<u128, Limit>);
 struct State {
     nodes: Vec<NodeId>,
     memory: Vec<i64>,
-    /// A bit for each thread that is inside a store.
+    /// A bit for each thread that is inside a store or, where traces are counted, asleep.
     open: u64,
     /// Where only one word for each order is counted: whether the last letter was an End, and its thread.
     last: Option<(bool, usize)>,
@@ -93,6 +93,32 @@ impl State {
         Ok(steps.into_iter().skip(1).map(|(members, state)| (members.len(), state)).collect())
     }
 
+    /// The states after each event in the one run that stands for a trace: a thread that was passed over sleeps
+    /// until an event conflicts with its next one.
+    fn normal_events(&self, histories: &mut Histories<'_>) -> Following {
+        let (nexts, mut asleep, mut following) = (self.nexts(histories), self.open, Vec::new());
+        for &(thread, access) in nexts.iter().filter(|next| self.open >> next.0 & 1 == 0) {
+            let woken = nexts.iter().filter(|other| other.1.conflicts_with(access));
+            let open = woken.fold(asleep, |asleep, other| asleep & !(1 << other.0));
+            following.extend(
+                self.after(histories, thread, access, self)?
+                    .into_iter()
+                    .map(|state| (1, Self { open, ..state })),
+            );
+            asleep |= 1 << thread;
+        }
+        Ok(following)
+    }
+
+    /// Each thread that has not ended, with its next event.
+    fn nexts(&self, histories: &Histories<'_>) -> Vec<(usize, Access)> {
+        self.nodes
+            .iter()
+            .enumerate()
+            .filter_map(|(thread, &id)| Some((thread, histories.node(id).next?)))
+            .collect()
+    }
+
     /// The states after each letter. In the one word that stands for an order, adjacent Begins are sorted by
     /// thread, and so are adjacent Ends.
     fn letters(&self, histories: &mut Histories<'_>, is_one_for_each_order: bool) -> Following {
@@ -134,8 +160,12 @@ fn count_steps(
     count_paths(histories, &|histories, state| state.steps(histories, go_together))
 }
 
+fn count_traces(histories: &mut Histories<'_>) -> Result<u128, Limit> {
+    count_paths(histories, &|histories, state| state.normal_events(histories))
+}
+
 /// The traces whose causal orders are total, stratified, interval and partial.
-fn count_traces(histories: &mut Histories<'_>) -> Result<[u128; 4], Limit> {
+fn classify_traces(histories: &mut Histories<'_>) -> Result<[u128; 4], Limit> {
     let mut counts = [0; 4];
     traces::for_each(histories, &mut |_, _, events| {
         counts[traces::causal_order(events).class().rank()] += 1;
@@ -160,9 +190,9 @@ fn count_coarser(histories: &mut Histories<'_>) -> Result<[u128; 3], Limit> {
 fn sequential_figures(histories: &mut Histories<'_>) -> Vec<Figure> {
     let runs = count_steps(histories, |_, _| false);
     let coarser = count_coarser(histories);
+    let traces = count_traces(histories);
     let steps = count_steps(histories, |a, b| a.location != b.location || !a.writes || !b.writes);
-    let by_class = count_traces(histories);
-    let traces = by_class.clone().map(|counts| counts.iter().sum());
+    let by_class = classify_traces(histories);
     let mut figures = vec![("runs", runs), ("traces", traces.clone())];
     let names = ["traces_total", "traces_stratified", "traces_interval", "traces_partial"];
     figures.extend(
@@ -192,7 +222,7 @@ fn interval_figures(histories: &mut Histories<'_>) -> Vec<Figure> {
         ("orders_stratified", stratified),
         ("orders_interval", interval),
         // Every overlap can be serialised too.
-        ("interval_traces", count_traces(histories).map(|counts| counts.iter().sum())),
+        ("interval_traces", count_traces(histories)),
     ]
 }
 

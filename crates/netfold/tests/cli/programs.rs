@@ -264,6 +264,8 @@ fn counts_and_classes_agree_with_all_interleavings_and_obey_the_laws() {
         let figures = figures.into_iter().flat_map(Result::unwrap);
         let count: BTreeMap<_, _> = figures.map(|(name, count)| (name, count.unwrap() as usize)).collect();
         assert_eq!([count["runs"], count["orders_total"]], [runs.len(); 2]);
+        let by_class = ["traces_total", "traces_stratified", "traces_interval", "traces_partial"];
+        assert_eq!(by_class.map(|name| count[name]).iter().sum::<usize>(), count["traces"]);
         let mut finer = runs.len();
         for (name, equivalence) in [
             ("traces", Equivalence::Traces),
