@@ -122,12 +122,7 @@ impl State {
     /// The states after each letter. In the one word that stands for an order, adjacent Begins are sorted by
     /// thread, and so are adjacent Ends.
     fn letters(&self, histories: &mut Histories<'_>, is_one_for_each_order: bool) -> Following {
-        let nexts = self
-            .nodes
-            .iter()
-            .enumerate()
-            .filter_map(|(thread, &id)| Some((thread, histories.node(id).next?)));
-        let (nexts, mut following) = (nexts.collect::<Vec<_>>(), Vec::new());
+        let (nexts, mut following) = (self.nexts(histories), Vec::new());
         let is_open = |thread: usize| self.open >> thread & 1 == 1;
         for &(thread, access) in &nexts {
             let is_end = is_open(thread);
