@@ -5,9 +5,9 @@
 //! name. Then each event's transition; each condition's place, producer, numbers of takers and of readers, and
 //! those events; and the names of the transitions and of the places, each ended by a zero byte.
 //!
-//! The format cannot say that a prefix is incomplete, so netfold says so in one more string at the end.
+//! The format cannot say whether a prefix is complete, so netfold says that in one more string at the end.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use netfold_model::net::ArcKind;
 use netfold_model::{Diagnostic, Name, Net, NetBuilder, PlaceId, TransitionId};
@@ -20,6 +20,7 @@ const MAGIC: &[u8] = b"CUF\x03";
 const INITIAL: u32 = u32::MAX;
 
 const CUT_SHORT: &str = "netfold: this prefix was cut short";
+const COMPLETE: &str = "netfold: this prefix is complete";
 
 /// A condition of a [`Cuf`].
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -49,8 +50,8 @@ pub struct Cuf {
     pub sometimes_cutoffs: u32,
     /// The conditions.
     pub conditions: Vec<Condition>,
-    /// Whether the prefix is known to be incomplete.
-    pub is_cut_short: bool,
+    /// Whether the prefix is complete, if that is known.
+    pub is_complete: Option<bool>,
 }
 
 /// Whether a file starts as a prefix does, or is named as one.
@@ -77,7 +78,12 @@ impl Cuf {
             put(takers);
             put(readers);
         }
-        for name in names().chain(self.is_cut_short.then_some(CUT_SHORT)) {
+        // A prefix with an event of every transition shows the whole net, and needs no remark.
+        let shows_all = self.events.iter().collect::<HashSet<_>>().len() == self.transitions.len();
+        let remark = self.is_complete.and_then(|is_complete| {
+            if is_complete { (!shows_all).then_some(COMPLETE) } else { Some(CUT_SHORT) }
+        });
+        for name in names().chain(remark) {
             bytes.extend(name.bytes().map(|byte| if byte == 0 { b' ' } else { byte }).chain([0]));
         }
         bytes
@@ -140,25 +146,24 @@ impl Cuf {
     }
 }
 
-/// Reads a prefix as the net that was unfolded, with warnings.
-pub(crate) fn read(name: &str, bytes: &[u8]) -> Result<(Net, Vec<Diagnostic>)> {
+/// Reads a prefix as the net that was unfolded.
+pub(crate) fn read(name: &str, bytes: &[u8]) -> Result<Net> {
     let prefix = Cuf::from_bytes(name, bytes)?;
-    if prefix.is_cut_short {
+    if prefix.is_complete == Some(false) {
         let message =
             format!("the prefix in `{name}` was cut short, so it does not show all that the net can do");
         return Err(Diagnostic::new(message).help("give the net itself, or unfold it without limits"));
     }
     let (net, absent) =
         prefix.fold().map_err(|flaw| Diagnostic::new(format!("`{name}` is damaged: {flaw}")))?;
-    let warning = absent.first().map(|&first| {
-        let (count, first) = (absent.len(), &net[first].name.id);
-        Diagnostic::new(format!(
-            "transitions without an event in `{name}` count as dead: `{first}`, of {count} in all"
-        ))
-        .help("that is right if the prefix is complete, which Cunf's files do not say")
-        .warning()
-    });
-    Ok((net, warning.into_iter().collect()))
+    if let (None, Some(&first)) = (prefix.is_complete, absent.first()) {
+        let message = format!(
+            "`{}` has no event in `{name}`, and the file does not say whether it is dead or the prefix was cut short",
+            net[first].name.id
+        );
+        return Err(Diagnostic::new(message).help("give the net itself"));
+    }
+    Ok(net)
 }
 
 /// A name that several nodes share becomes their label, under ids with a number.
@@ -232,7 +237,11 @@ impl Input<'_> {
             conditions: self.list(conditions, condition)?,
             transitions: self.list(transitions, Self::name)?,
             places: self.list(places, Self::name)?,
-            is_cut_short: self.0.starts_with(CUT_SHORT.as_bytes()),
+            is_complete: match self.name().as_deref() {
+                Ok(COMPLETE) => Some(true),
+                Ok(CUT_SHORT) => Some(false),
+                _ => None,
+            },
         })
     }
 }
@@ -255,6 +264,7 @@ mod tests {
                 Condition { place: 1, readers: vec![0], ..Condition::default() },
                 Condition { place: 2, producer: Some(0), ..Condition::default() },
             ],
+            is_complete: Some(true),
             ..Cuf::default()
         }
     }
@@ -263,18 +273,19 @@ mod tests {
     fn writes_the_documented_layout_and_reads_it_back() {
         let numbers =
             [3, 2, 3, 1, 1, 0, 6, 0, 0, !0, 1, 0, 0, 1, !0, 0, 1, 0, 2, 0, 0, 0].map(u32::to_be_bytes);
-        let bytes = [b"CUF\x03", numbers.as_flattened(), b"go\0stuck\0a\0b\0b\0"].concat();
+        let bytes = [b"CUF\x03", numbers.as_flattened(), b"go\0stuck\0a\0b\0b\0", COMPLETE.as_bytes(), b"\0"]
+            .concat();
         assert_eq!(sample().to_bytes(), bytes);
         assert_eq!(Cuf::from_bytes("p", &bytes), Ok(sample()));
     }
 
     #[test]
     fn folds_into_the_net() {
-        let (net, warnings) = read("p", &sample().to_bytes()).unwrap();
+        let net = read("p", &sample().to_bytes()).unwrap();
         let mut marking = net.initial();
         assert_eq!(net.steps(&marking), [TransitionId(0).into()]);
         net.fire(&mut marking, &TransitionId(0).into()).unwrap();
-        assert_eq!((marking, warnings.len()), (vec![0, 1, 1, 0], 1));
+        assert_eq!(marking, [0, 1, 1, 0]);
         assert_eq!(net[PlaceId(2)].name, Name::labelled("b#3", "b"));
     }
 
@@ -286,7 +297,8 @@ mod tests {
             .filter(|&at| read("p", &[&bytes[..at], &[0x7f], &bytes[at + 1..]].concat()).is_err());
         assert!(refused.count() >= 80);
         let message = |prefix: Cuf| read("p", &prefix.to_bytes()).unwrap_err().message;
-        assert!(message(Cuf { is_cut_short: true, ..sample() }).contains("cut short"));
+        assert!(message(Cuf { is_complete: Some(false), ..sample() }).contains("cut short"));
+        assert!(message(Cuf { is_complete: None, ..sample() }).contains("`stuck` has no event"));
         assert!(message(Cuf { events: vec![0, 0], ..sample() }).contains("differ in their arcs"));
     }
 }

@@ -154,7 +154,7 @@ impl Unfolded<'_> {
             never_cutoffs: count(Cutoff::Never),
             sometimes_cutoffs: count(Cutoff::Sometimes),
             conditions,
-            is_cut_short: self.end != End::Complete || self.idle_transition().is_some(),
+            is_complete: Some(self.end == End::Complete && self.idle_transition().is_none()),
         }
     }
 }

@@ -66,8 +66,8 @@ pub struct Reading {
 /// ```
 pub fn read(name: &str, bytes: Vec<u8>, options: &ReadOptions) -> Result<Reading> {
     if options.format.map_or_else(|| cuf::is_cuf(name, &bytes), |format| format == Format::Cuf) {
-        let (net, warnings) = cuf::read(name, &bytes)?;
-        return Ok(Reading { format: Format::Cuf, contents: Contents::Net(net), warnings });
+        let net = cuf::read(name, &bytes)?;
+        return Ok(Reading { format: Format::Cuf, contents: Contents::Net(net), warnings: Vec::new() });
     }
     let source = xml::decode(name, bytes)?;
     let format = options.format.map_or_else(|| Format::detect(&source), Ok)?;
