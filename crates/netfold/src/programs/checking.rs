@@ -71,8 +71,11 @@ impl Concurrent {
         answers
     }
 
-    /// The verdict on the proof outline, if there is one and it applies to the memory model.
+    /// The verdict on the proof outline, if there is one.
     pub(crate) fn checked_outline(&self, budget: &Budget) -> Option<Checked> {
+        if self.program.threads.iter().all(|thread| thread.outline.is_empty()) {
+            return None;
+        }
         let answer = match self.prove(budget) {
             Ok(Proof::Valid { obligations }) => Answer::new("outline", Outcome::Verdict(true))
                 .because(format!("{obligations} obligations hold")),
@@ -81,7 +84,9 @@ impl Concurrent {
                 Answer::new("outline", Outcome::Verdict(false)).because(place + &flaw.message)
             }
             Err(crate::Error::Limit(limit)) => Answer::new("outline", Outcome::Unknown(limit)),
-            Err(crate::Error::Input(_)) => return None,
+            Err(crate::Error::Input(error)) => {
+                Answer::new("outline", Outcome::Unknown(Limit::Other(error.0.into_iter().next()?.message)))
+            }
         };
         let query = Query::Invariant(Formula::Const(answer.outcome == Outcome::Verdict(true)));
         Some(Checked { stated: stated("proof outline", query), answer })

@@ -159,3 +159,16 @@ fn any_net_can_be_split() {
     assert_eq!([states("n.net", "t"), states("n.net", "*"), states("n.pn", "t")], ["6", "9", "4"]);
     folder.run(&["check", "n.net", "--split", "t,u", "EF (\"t.busy\" + \"u.busy\" == 2)"]).exits(0);
 }
+
+#[test]
+fn what_is_not_examined_is_named() {
+    let folder = Folder::with(&[
+        ("outlined.prog", "shared x = 0 in 0..1; thread A { {x == 1} store x, 1; }"),
+        ("looping.prog", "thread A { reg i = 0 in 0..3; while i < 2 { i := i + 1; } }"),
+    ]);
+    folder
+        .run(&["check", "outlined.prog", "--model", "tso"])
+        .exits(3)
+        .says("says nothing about the model `tso`");
+    folder.run(&["runs", "looping.prog", "--equivalence", "rf"]).exits(0).says("`--bound` allows more");
+}

@@ -272,6 +272,11 @@ impl Page<'_> {
             "{STRONG}{} {noun}{STRONG:#} of runs that end, with the bound {bound}",
             grouped(count)
         ));
+        if count == 0 && found.limit.is_none() {
+            self.lines.push(
+                "  a run that executes a statement more often is left out; `--bound` allows more".to_owned(),
+            );
+        }
         for (class, number) in found.classes.iter().zip(1..) {
             let run = &class.runs[class.violation.unwrap_or(0)];
             let mut outcomes: Vec<_> = class.runs.iter().map(|run| self.program.outcome(run)).collect();
