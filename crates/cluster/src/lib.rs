@@ -1,0 +1,1 @@
+//! netfold's search across processes and hosts, on timely dataflow.

@@ -1,0 +1,1 @@
+//! netfold's searches past the memory: states on disk, checkpoints and lossy storage.
