@@ -8,6 +8,8 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
+use crate::Turn;
+
 /// How often [`Budget::check`] asks the system for the resident size.
 const MEMORY_POLL: Duration = Duration::from_millis(2);
 
@@ -56,6 +58,8 @@ pub struct Budget {
     /// This budget's own flag comes last, after those of its ancestors.
     cancelled: Vec<Arc<AtomicBool>>,
     deadline: Option<Instant>,
+    /// The turn to wait for, with a deadline on its own clock.
+    turn: Option<(Arc<Turn>, Option<Instant>)>,
     memory: Option<u64>,
     memory_percent: u64,
     threads: Option<usize>,
@@ -84,6 +88,7 @@ impl Default for Budget {
             shared: Arc::new(shared),
             cancelled: vec![Arc::default()],
             deadline: None,
+            turn: None,
             memory: None,
             memory_percent: 100,
             threads: None,
@@ -92,10 +97,20 @@ impl Default for Budget {
 }
 
 impl Budget {
-    /// Ends the work after this long from now, unless it ends earlier already.
-    pub fn with_timeout(self, timeout: Duration) -> Self {
-        let deadline = Instant::now().checked_add(timeout).into_iter().chain(self.deadline).min();
-        Self { deadline, ..self }
+    /// Ends the work after this long from now, unless it ends earlier already. Under a [`Turn`], time spent
+    /// waiting for it does not count.
+    pub fn with_timeout(mut self, timeout: Duration) -> Self {
+        let (now, deadline) = match &mut self.turn {
+            Some((turn, deadline)) => (turn.clock(Instant::now()), deadline),
+            None => (Instant::now(), &mut self.deadline),
+        };
+        *deadline = now.checked_add(timeout).into_iter().chain(*deadline).min();
+        self
+    }
+
+    /// Makes [`Self::check`] wait for this turn, in place of any earlier one and the timeouts set under that.
+    pub fn with_turn(self, turn: Arc<Turn>) -> Self {
+        Self { turn: Some((turn, None)), ..self }
     }
 
     /// Keeps the process's resident memory under this many bytes.
@@ -140,18 +155,31 @@ impl Budget {
 
     /// The time that is left, if it is limited.
     pub fn remaining(&self) -> Option<Duration> {
-        self.deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()))
+        self.remaining_at(Instant::now())
+    }
+
+    fn remaining_at(&self, now: Instant) -> Option<Duration> {
+        let own = self.turn.iter().filter_map(|(turn, deadline)| Some((*deadline)? - turn.clock(now)));
+        own.chain(self.deadline.map(|deadline| deadline - now)).min()
+    }
+
+    /// Whether the work was cancelled or has no time left. Unlike [`Self::check`], this never waits.
+    pub fn has_ended(&self) -> bool {
+        self.ending_at(Instant::now()).is_some()
+    }
+
+    fn ending_at(&self, now: Instant) -> Option<Limit> {
+        if self.cancelled.iter().any(|flag| flag.load(Relaxed)) {
+            return Some(Limit::Cancelled);
+        }
+        (self.remaining_at(now) == Some(Duration::ZERO)).then_some(Limit::Time)
     }
 
     /// Whether the work may go on. Costs about one reading of the clock.
     pub fn check(&self) -> Result<(), Limit> {
-        if self.cancelled.iter().any(|flag| flag.load(Relaxed)) {
-            return Err(Limit::Cancelled);
-        }
+        self.turn.iter().for_each(|(turn, _)| turn.wait());
         let now = Instant::now();
-        if self.deadline.is_some_and(|deadline| now >= deadline) {
-            return Err(Limit::Time);
-        }
+        self.ending_at(now).map_or(Ok(()), Err)?;
         let age = now - self.shared.started;
         let is_due = age.as_micros() as u64 >= self.shared.next_poll_micros.load(Relaxed);
         if is_due {

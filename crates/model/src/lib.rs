@@ -15,6 +15,7 @@ mod property;
 mod pump;
 mod semantics;
 mod trace;
+mod turn;
 pub mod typed;
 
 pub use answer::{Answer, Extent, Outcome};
@@ -29,3 +30,4 @@ pub use property::{Atom, Event, Formula, Global, Linear, MAX_FORMULA_DEPTH, Prop
 pub use pump::{PumpFinder, find_pump};
 pub use semantics::{Fault, Misfire, Semantics};
 pub use trace::{Ending, ReplayError, Step, Trace};
+pub use turn::Turn;
