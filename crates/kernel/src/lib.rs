@@ -14,6 +14,7 @@ mod tests;
 mod threads;
 pub mod timed;
 mod typed;
+pub mod walker;
 
 pub use batch::Batch;
 pub use explorer::Explorer;

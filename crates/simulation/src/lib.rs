@@ -8,10 +8,9 @@ mod markov;
 mod rate;
 mod runs;
 mod statistics;
-mod walker;
 
 pub use hunt::{Hunt, Quarry};
 pub use markov::{Method, Passage, Question, Solution, Values, solve};
+pub use netfold_kernel::walker::{Observer, Rules, Walker};
 pub use runs::{Course, Endings, Experiment, Frame, Plan, Report, Subject, simulate};
 pub use statistics::Estimate;
-pub use walker::{Observer, Rules, Walker};

@@ -9,7 +9,7 @@ use netfold_kernel::prefetch;
 use netfold_model::TransitionId;
 
 use super::lot::{CROWD, Expected, Lot};
-use crate::walker::FORESIGHT;
+use netfold_kernel::walker::FORESIGHT;
 
 const BUCKETS: usize = 8 * 256;
 

@@ -3,7 +3,7 @@
 use fastrand::Rng;
 use netfold_model::TransitionId;
 
-use crate::walker::FORESIGHT;
+use netfold_kernel::walker::FORESIGHT;
 
 /// What a draw among fewer than this many touches is in the cache anyway.
 pub(super) const CROWD: usize = 512;

@@ -4,14 +4,17 @@
 //! place keeps its thresholds sorted, so a firing visits only those that it crosses. The transitions whose
 //! count is zero lie in one array for each priority level, from which a random one is a single load.
 
-use netfold_kernel::prefetch;
+use std::sync::Arc;
+
 use netfold_model::net::Priorities;
 use netfold_model::{Atom, Formula, Limit, MAX_TOKENS, Net, PlaceId, Tokens, TransitionId};
+
+use crate::prefetch;
 
 const ABSENT: u32 = u32::MAX;
 
 /// How many steps ahead a firing should be named to [`Walker::expect`].
-pub(crate) const FORESIGHT: usize = 8;
+pub const FORESIGHT: usize = 8;
 
 /// Hears what a firing changes.
 pub trait Observer {
@@ -77,12 +80,20 @@ struct State {
     superiors: Vec<u32>,
 }
 
+#[derive(Debug)]
+enum Source<'a> {
+    Borrowed(&'a Net),
+    Shared(Arc<Net>),
+}
+
 /// A net laid out for walking, shared by all walkers.
 #[derive(Debug)]
 pub struct Rules<'a> {
-    net: &'a Net,
+    net: Source<'a>,
     effects: Vec<Effect>,
     watches: Vec<Watch>,
+    /// For each place, where its watches start.
+    first_watches: Vec<u32>,
     /// Under a partial order, the transitions that each one outranks.
     inferiors: Vec<Vec<TransitionId>>,
     start: State,
@@ -159,12 +170,21 @@ impl<'a> Rules<'a> {
                 start.flip(&inferiors, transition, true, &mut ());
             }
         }
-        Self { net, effects, watches: sorted, inferiors, start }
+        Self { net: Source::Borrowed(net), effects, watches: sorted, first_watches: starts, inferiors, start }
+    }
+
+    /// Like [`Self::new`], and keeps the net alive.
+    pub fn shared(net: Arc<Net>) -> Self {
+        let Rules { effects, watches, first_watches, inferiors, start, .. } = Rules::new(&net);
+        Self { net: Source::Shared(net), effects, watches, first_watches, inferiors, start }
     }
 
     /// The net.
-    pub fn net(&self) -> &'a Net {
-        self.net
+    pub fn net(&self) -> &Net {
+        match &self.net {
+            Source::Borrowed(net) => net,
+            Source::Shared(net) => net,
+        }
     }
 
     /// The number of priority levels. A partial order has one.
@@ -179,6 +199,42 @@ impl<'a> Rules<'a> {
 }
 
 impl State {
+    #[inline(always)]
+    fn change(
+        &mut self,
+        rules: &Rules,
+        place: PlaceId,
+        first_watch: u32,
+        after: Tokens,
+        observer: &mut impl Observer,
+    ) {
+        let before = self.tokens[place.index()];
+        self.tokens[place.index()] = after;
+        observer.tokens(place, before, after);
+        let (low, high, grows) = (before.min(after), before.max(after), after > before);
+        let watches = &rules.watches[first_watch as usize..];
+        let mut watches = &watches[..watches[0].flags as usize / 2];
+        if watches.len() > 4 {
+            watches = &watches[watches.partition_point(|watch| watch.threshold <= low)..];
+            watches = &watches[..watches.partition_point(|watch| watch.threshold <= high)];
+        }
+        for watch in watches.iter().filter(|watch| (low < watch.threshold) & (watch.threshold <= high)) {
+            let failed = &mut self.slots[watch.transition.index()].failed_tests;
+            let passes = watch.needs_threshold() == grows;
+            *failed = if passes { *failed - 1 } else { *failed + 1 };
+            if *failed == u32::from(!passes) {
+                self.flip(&rules.inferiors, watch.transition, passes, observer);
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn lower_top(&mut self) {
+        while self.top > 0 && self.candidates[self.top].is_empty() {
+            self.top -= 1;
+        }
+    }
+
     #[inline(always)]
     fn effects_of(&self, t: TransitionId) -> std::ops::Range<usize> {
         self.slots[t.index()].first_effect as usize..self.slots[t.index() + 1].first_effect as usize
@@ -241,7 +297,7 @@ impl State {
 ///
 /// ```
 /// use netfold_model::{NetBuilder, net::ArcKind};
-/// use netfold_simulation::{Rules, Walker};
+/// use netfold_kernel::walker::{Rules, Walker};
 ///
 /// let mut builder = NetBuilder::new("drain");
 /// let (tank, leak) = (builder.place("tank", 3), builder.transition("leak"));
@@ -322,7 +378,7 @@ impl<'a> Walker<'a> {
     /// Tells an observer which transitions are enabled and which are candidates, as if they had just become so.
     pub fn announce(&self, observer: &mut impl Observer) {
         self.rules
-            .net
+            .net()
             .transition_ids()
             .filter(|&t| self.is_enabled(t))
             .for_each(|t| observer.enabled(t, true));
@@ -357,30 +413,21 @@ impl<'a> Walker<'a> {
             let before = state.tokens[place.index()];
             let after = change.map_or(0, |change| before.wrapping_add_signed(change.get()));
             if after > MAX_TOKENS {
-                return Err(overflow(rules.net, place));
+                return Err(overflow(rules.net(), place));
             }
-            state.tokens[place.index()] = after;
-            observer.tokens(place, before, after);
-            let (low, high, grows) = (before.min(after), before.max(after), after > before);
-            let watches = &rules.watches[first_watch as usize..];
-            let mut watches = &watches[..watches[0].flags as usize / 2];
-            if watches.len() > 4 {
-                watches = &watches[watches.partition_point(|watch| watch.threshold <= low)..];
-                watches = &watches[..watches.partition_point(|watch| watch.threshold <= high)];
-            }
-            for watch in watches.iter().filter(|watch| (low < watch.threshold) & (watch.threshold <= high)) {
-                let failed = &mut state.slots[watch.transition.index()].failed_tests;
-                let passes = watch.needs_threshold() == grows;
-                *failed = if passes { *failed - 1 } else { *failed + 1 };
-                if *failed == u32::from(!passes) {
-                    state.flip(&rules.inferiors, watch.transition, passes, observer);
-                }
-            }
+            state.change(rules, place, first_watch, after, observer);
         }
-        while state.top > 0 && state.candidates[state.top].is_empty() {
-            state.top -= 1;
-        }
+        state.lower_top();
         Ok(())
+    }
+
+    /// Sets the tokens on some places, in order: the way to take firings back, or to jump to another marking.
+    #[inline]
+    pub fn put(&mut self, tokens: impl IntoIterator<Item = (PlaceId, Tokens)>, observer: &mut impl Observer) {
+        for (place, tokens) in tokens {
+            self.state.change(self.rules, place, self.rules.first_watches[place.index()], tokens, observer);
+        }
+        self.state.lower_top();
     }
 }
 
