@@ -11,6 +11,7 @@ mod free_choice;
 mod incidence;
 pub mod linear;
 mod properties;
+pub mod prover;
 pub mod sat;
 mod semiflows;
 mod siphons;

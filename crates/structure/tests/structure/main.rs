@@ -3,5 +3,6 @@
 mod expansion;
 mod flows;
 mod linear;
+mod rewrite;
 mod sets;
 mod state_equation;

@@ -1,0 +1,5 @@
+//! Proofs without search.
+
+mod rewrite;
+
+pub use rewrite::{decisive_target, rewrite};
