@@ -1,0 +1,138 @@
+/** The open document as the server has compiled it, kept up to date with every change of meaning. */
+
+import { batch, computed, effect, signal, untracked } from "@preact/signals";
+import { api, ApiError, type Compiled, type CompileRequest, type Diagnostic, type Document } from "../api";
+import { isInUse, openDocument, openPage, openPath, origin, selection, session } from "./document";
+
+const PAUSE_MILLISECONDS = 120;
+
+export const compileOptions = signal<Pick<CompileRequest, "untimed" | "memoryModel">>({});
+
+function withoutLayout(key: string, value: unknown): unknown {
+  return typeof value !== "string" && (key === "x" || key === "y" || key === "bends") ? undefined : value;
+}
+
+const meaningOf = (document: Document): string => JSON.stringify({ ...document, properties: "" }, withoutLayout);
+const meaning = computed(
+  () => `${session.value} ${JSON.stringify(compileOptions.value)} ${meaningOf(openDocument.value)}`,
+);
+
+let revisions = 0;
+/** Moves when the meaning changes, and not with layout or properties. */
+export const revision = computed(() => (meaning.value ? ++revisions : 0));
+
+const latest = signal<{ compiled: Compiled; revision: number; session: number } | null>(null);
+const latestValid = signal<{ compiled: Compiled; session: number } | null>(null);
+
+/** The last answer for this document, which lags a moment behind an edit. */
+export const compiled = computed(() => (latest.value?.session === session.value ? latest.value.compiled : null));
+/** The last one without errors, so that a drawing stays while its text is being typed. */
+export const lastValid = computed(() =>
+  latestValid.value?.session === session.value ? latestValid.value.compiled : null,
+);
+export const isCompiling = computed(() => latest.value?.revision !== revision.value);
+/** The handle of the current revision. It is missing while that compiles, and if it has errors. */
+export const model = computed(() => (isCompiling.value ? undefined : compiled.value?.model));
+export const diagnostics = computed(() => compiled.value?.diagnostics ?? []);
+
+/** The page on the canvas: the open one, or the drawing of a document that is not edited by drawing. */
+export const shownPage = computed(() => openPage.value ?? lastValid.value?.drawing ?? null);
+
+let pending: { revision: number; answer: Promise<Compiled> } | undefined;
+
+/** Compiles the document as it is now, with its layout. */
+export function compile(): Promise<Compiled> {
+  return api.compile({ document: openDocument.peek(), path: origin.peek().path, ...compileOptions.peek() });
+}
+
+function failure(error: unknown): Compiled {
+  const given = error instanceof ApiError ? error.diagnostics : [];
+  const diagnostics: Diagnostic[] = given.length ? given : [{ severity: "error", message: (error as Error).message }];
+  return {
+    diagnostics,
+    placeCount: 0,
+    transitionCount: 0,
+    places: [],
+    transitions: [],
+    isTyped: false,
+    isTimed: false,
+  };
+}
+
+/** Compiles again: the server has forgotten the handle, or an included file may have changed. */
+export function recompile(): Promise<Compiled> {
+  const asked = { revision: revision.peek(), session: session.peek() };
+  const answer = compile()
+    .catch(failure)
+    .then((compiled) => {
+      if (pending?.answer !== answer) return compiled;
+      batch(() => {
+        latest.value = { compiled, ...asked };
+        if (compiled.model) latestValid.value = { compiled, ...asked };
+      });
+      return compiled;
+    });
+  pending = { revision: asked.revision, answer };
+  return answer;
+}
+
+function upToDate(): Promise<Compiled> {
+  return pending?.revision === revision.peek() ? pending.answer : recompile();
+}
+
+export function handleOf({ model, diagnostics }: Compiled): string {
+  if (model) return model;
+  const message = diagnostics.find(({ severity }) => severity === "error")?.message ?? "the model has errors";
+  throw new ApiError({ kind: "input", message, diagnostics });
+}
+
+/** Asks the server about the current revision, once that is compiled. Fails with the model's errors. */
+export async function withModel<T>(ask: (model: string) => Promise<T>): Promise<T> {
+  try {
+    return await ask(handleOf(await upToDate()));
+  } catch (error) {
+    if (error instanceof ApiError && error.kind === "gone") return ask(handleOf(await recompile()));
+    throw error;
+  }
+}
+
+export function keepCompiled(): void {
+  effect(() => {
+    const isNew = revision.value > 0 && untracked(() => !compiled.value);
+    const timer = setTimeout(() => void upToDate(), isNew ? 0 : PAUSE_MILLISECONDS);
+    return () => clearTimeout(timer);
+  });
+}
+
+export interface FlatNames {
+  /** By the id of a node on the shown page. */
+  here: Map<string, string>;
+  /** By the id of an instance on it: the nodes within, at any depth. */
+  within: Map<string, { places: string[]; transitions: string[] }>;
+}
+
+const pathKey = computed(() => (isInUse.value ? openPath.value.join("/") : null));
+
+/** What the flat net calls the nodes of the shown page. */
+export const flatNames = computed(() => {
+  const names: FlatNames = { here: new Map(), within: new Map() };
+  if (pathKey.value === null) return names;
+  const open = pathKey.value ? pathKey.value.split("/") : [];
+  for (const kind of ["places", "transitions"] as const) {
+    for (const { name, sites } of lastValid.value?.[kind] ?? []) {
+      for (const [index, { path, id }] of sites.entries()) {
+        if (!open.every((step, depth) => path[depth] === step)) continue;
+        const instance = path[open.length];
+        if (instance === undefined) names.here.set(id, name);
+        else if (index === 0) {
+          if (!names.within.has(instance)) names.within.set(instance, { places: [], transitions: [] });
+          names.within.get(instance)?.[kind].push(name);
+        }
+      }
+    }
+  }
+  return names;
+});
+
+/** The flat names of the selected places and transitions. */
+export const selectedNames = computed(() => selection.value.flatMap((id) => flatNames.value.here.get(id) ?? []));
