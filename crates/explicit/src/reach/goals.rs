@@ -3,13 +3,13 @@
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
 
-use netfold_kernel::{Space, StateId};
+use netfold_kernel::StateId;
 use netfold_model::{
     Answer, Extent, Fault, Global, Limit, Linear, Outcome, PlaceId, Query, Tokens, TransitionId,
 };
 
 use super::condition::Condition;
-use super::{Coverage, Search, Tally, Task};
+use super::{Atlas, Coverage, Tally, Task};
 use crate::{ENGINE, stubborn};
 
 const POISONED: &str = "another thread of this search panicked";
@@ -58,18 +58,18 @@ impl Entry {
     }
 
     /// Offers a value of a maximum, and gives the record.
-    pub fn raise(&self, value: i128, id: StateId) -> i128 {
+    pub fn raise(&self, value: i128, id: impl FnOnce() -> StateId) -> i128 {
         let mut record = self.record.lock().expect(POISONED);
         record.take_if(|(best, _)| *best < value);
-        record.get_or_insert((value, id)).0
+        record.get_or_insert_with(|| (value, id())).0
     }
 
     pub fn record(&self) -> Option<(i128, StateId)> {
         *self.record.lock().expect(POISONED)
     }
 
-    pub fn note_fault(&self, fault: Fault, id: StateId) {
-        self.fault.lock().expect(POISONED).get_or_insert((fault, id));
+    pub fn note_fault(&self, fault: Fault, id: impl FnOnce() -> StateId) {
+        self.fault.lock().expect(POISONED).get_or_insert_with(|| (fault, id()));
     }
 }
 
@@ -101,7 +101,7 @@ impl Checklist {
 }
 
 pub struct Goals<'a> {
-    pub search: &'a Search,
+    pub search: &'a dyn Atlas,
     pub task: Task<'a>,
     pub entries: Vec<Entry>,
     pub initial: Vec<Tokens>,
@@ -116,7 +116,7 @@ pub struct Goals<'a> {
 }
 
 impl<'a> Goals<'a> {
-    pub fn new(search: &'a Search, task: Task<'a>, relations: Option<&stubborn::Relations>) -> Self {
+    pub fn new(search: &'a dyn Atlas, task: Task<'a>, relations: Option<&stubborn::Relations>) -> Self {
         let entry = |query: &Query| Entry {
             target: relations.and_then(|relations| stubborn::Goal::new(&query.target()?.0, relations)),
             goal: Goal::of(query).expect("the query was accepted"),
@@ -124,9 +124,8 @@ impl<'a> Goals<'a> {
             record: Mutex::default(),
             fault: Mutex::default(),
         };
-        let mut explorer = search.space().explorer();
-        let (stepper, state) = explorer.visit(Space::INITIAL);
-        let initial = stepper.read(state).tokens.to_vec();
+        let system = search.system();
+        let initial = system.clone().stepper().read(&system.initial()).tokens.to_vec();
         Self {
             search,
             task,

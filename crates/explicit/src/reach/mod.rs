@@ -5,6 +5,7 @@ mod breadth;
 mod condition;
 mod frontier;
 mod goals;
+mod inquiry;
 mod random_run;
 mod tally;
 mod watcher;
@@ -15,12 +16,13 @@ use netfold_kernel::System;
 use netfold_model::{Answer, Budget, Limit, Query};
 
 pub use breadth::{Coverage, Search, Visitor};
+pub use inquiry::{Atlas, Inquiry};
 pub use netfold_model::{PumpFinder, find_pump};
 pub use tally::{Sighting, Tally};
+pub use watcher::Watcher;
 
 use crate::stubborn::Relations;
 use goals::Goals;
-use watcher::Watcher;
 
 /// What a [`survey`] is to find out.
 #[derive(Clone, Copy)]

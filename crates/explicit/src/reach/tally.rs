@@ -3,6 +3,8 @@
 use netfold_kernel::{Batch, IncidentKind, StateId};
 use netfold_model::Tokens;
 
+use super::Atlas;
+
 /// The counts over the states that were visited.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Tally {
@@ -34,7 +36,7 @@ pub struct Sighting {
 }
 
 impl Tally {
-    pub(super) fn count(&mut self, batch: &Batch<'_>) {
+    pub(super) fn count(&mut self, batch: &Batch<'_>, search: &dyn Atlas) {
         let successors = batch.successors;
         self.visited += batch.ids.len() as u64;
         self.edges += successors.transitions.len() as u64;
@@ -45,11 +47,10 @@ impl Tally {
         } else {
             self.dead_states += (0..batch.ids.len()).filter(|&source| batch.is_dead(source)).count() as u64;
             for incident in &successors.incidents {
-                self.record(Sighting {
-                    kind: incident.kind,
-                    count: 1,
-                    first: batch.ids[incident.source as usize],
-                });
+                let known = self.sightings.iter().find(|old| old.kind == incident.kind).map(|old| old.first);
+                let source = incident.source as usize;
+                let first = known.unwrap_or_else(|| search.keep(batch.ids[source], batch.state(source)));
+                self.record(Sighting { kind: incident.kind, count: 1, first });
             }
         }
     }
@@ -62,7 +63,8 @@ impl Tally {
         }
     }
 
-    pub(super) fn merged(mut self, other: Self) -> Self {
+    /// The counts over the states of both.
+    pub fn merged(mut self, other: Self) -> Self {
         self.visited += other.visited;
         self.edges += other.edges;
         self.merged += other.merged;

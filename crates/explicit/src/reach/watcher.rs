@@ -16,6 +16,7 @@ use crate::stubborn::{Relations, Selector};
 /// How many words of states a search that gives up on unbounded nets still stores, in case a deadlock is near.
 const GRACE_WORDS: usize = 1 << 21;
 
+/// Counts the batches of one thread, and looks at them for the open goals.
 pub struct Watcher<'a> {
     goals: &'a Goals<'a>,
     tally: Tally,
@@ -35,7 +36,7 @@ pub struct Watcher<'a> {
 }
 
 impl<'a> Watcher<'a> {
-    pub fn new(goals: &'a Goals<'a>, relations: Option<&'a Relations>) -> Self {
+    pub(super) fn new(goals: &'a Goals<'a>, relations: Option<&'a Relations>) -> Self {
         let asks_fireable =
             goals.entries.iter().any(|entry| has_atom(&entry.goal, |atom| matches!(atom, Atom::Fireable(_))));
         Self {
@@ -53,6 +54,7 @@ impl<'a> Watcher<'a> {
         }
     }
 
+    /// What it has counted.
     pub fn into_tally(self) -> Tally {
         self.tally
     }
@@ -90,11 +92,17 @@ impl<'a> Watcher<'a> {
                         || has_atom(goal, |atom| matches!(atom, Atom::Test(_)))
                         || !has_atom(goal, |atom| *atom != Atom::Deadlock) =>
                 {
-                    for (source, &id) in batch.ids.iter().enumerate().filter(|state| self.is_whole(state.0)) {
+                    for source in (0..batch.ids.len()).filter(|&source| self.is_whole(source)) {
                         match condition.evaluate(|atom| batch.holds(source, atom)) {
-                            Ok(true) => goals.decide_at(index, Outcome::Verdict(*verdict), id),
+                            Ok(true) => goals.decide_at(
+                                index,
+                                Outcome::Verdict(*verdict),
+                                goals.search.keep(batch.ids[source], batch.state(source)),
+                            ),
                             Ok(false) => {}
-                            Err(fault) => entry.note_fault(fault, id),
+                            Err(fault) => entry.note_fault(fault, || {
+                                goals.search.keep(batch.ids[source], batch.state(source))
+                            }),
                         }
                     }
                 }
@@ -111,6 +119,8 @@ impl<'a> Watcher<'a> {
         if !self.fired_in.is_empty() {
             fired.iter().for_each(|transition| self.fired_in[transition.index()] = Some(id));
         }
+        let state = batch.state(source);
+        let keep = || goals.search.keep(id, state);
         let reading = batch.read(source);
         let tokens = |place: PlaceId| -> Tokens { reading.tokens[place.index()] };
         for &index in &self.counted {
@@ -128,17 +138,17 @@ impl<'a> Watcher<'a> {
                         })
                     });
                     if is_found {
-                        goals.decide_at(index, Outcome::Verdict(*verdict), id);
+                        goals.decide_at(index, Outcome::Verdict(*verdict), keep());
                     }
                 }
                 Goal::Maximum(sum) => {
                     let value = sum.value(tokens);
                     if value > self.records[index] {
-                        self.records[index] = entry.raise(value, id);
+                        self.records[index] = entry.raise(value, keep);
                     }
                 }
                 Goal::Crowding if reading.marked.iter().any(|&place| tokens(place) > 1) => {
-                    goals.decide_at(index, Outcome::Verdict(false), id);
+                    goals.decide_at(index, Outcome::Verdict(false), keep());
                 }
                 Goal::Changes => {
                     let has_changed = |place: PlaceId| tokens(place) != goals.initial[place.index()];
@@ -165,7 +175,7 @@ impl<'a> Watcher<'a> {
         {
             return;
         }
-        if !goals.search.space().system().may_be_unbounded() {
+        if !goals.search.system().may_be_unbounded() {
             return;
         }
         let effort = 20_000 + due as usize / 16;
@@ -176,9 +186,9 @@ impl<'a> Watcher<'a> {
                     (Outcome::Bound(Extent::Infinite), pump_to(id, Some(sum)))
                 }
                 (Goal::Pump, _) => {
-                    let weighed =
-                        (0..batch.ids.len()).map(|source| (total_tokens(batch, source), batch.ids[source]));
-                    let (tokens, id) = weighed.max().expect("a batch has a state");
+                    let weighed = (0..batch.ids.len()).map(|source| (total_tokens(batch, source), source));
+                    let (tokens, source) = weighed.max().expect("a batch has a state");
+                    let id = goals.search.keep(batch.ids[source], batch.state(source));
                     // Bounded nets soon stop setting records, and are then left alone most of the time.
                     let is_promising = tokens > self.heaviest || due.ilog2() % 4 == 0;
                     self.heaviest = self.heaviest.max(tokens);
@@ -187,7 +197,7 @@ impl<'a> Watcher<'a> {
                         is_promising.then(|| pump_to(id, None)).flatten().or_else(|| {
                             // A pump may lie deeper than the levels that fit in memory.
                             find(
-                                &random_run(goals.search.space().system(), 2 * due.isqrt() as usize, due),
+                                &random_run(goals.search.system(), 2 * due.isqrt() as usize, due),
                                 None,
                                 effort,
                             )
@@ -225,7 +235,7 @@ impl Visitor for Watcher<'_> {
 
     fn visit(&mut self, batch: &mut Batch<'_>) -> ControlFlow<()> {
         let goals = self.goals;
-        self.tally.count(batch);
+        self.tally.count(batch, goals.search);
         if goals.task.token_maxima {
             self.tally.weigh(batch);
         }

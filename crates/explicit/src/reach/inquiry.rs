@@ -1,0 +1,56 @@
+//! The questions and counts of a survey, for a search that stores its states in its own way.
+
+use std::sync::Arc;
+
+use netfold_kernel::{StateId, System};
+use netfold_model::{Limit, Trace};
+
+use super::goals::Goals;
+use super::{Coverage, Search, Tally, Task, Watcher};
+
+/// A search, as far as answers need it.
+pub trait Atlas: Sync {
+    /// The system in its present packing.
+    fn system(&self) -> Arc<dyn System>;
+
+    /// A lasting name for a state that is being visited and may have to be shown. Names ascend with the levels.
+    fn keep(&self, id: StateId, state: &[u64]) -> StateId;
+
+    /// A run to a state that was kept.
+    fn trace_to(&self, kept: StateId) -> Result<Trace, Limit>;
+}
+
+impl Atlas for Search {
+    fn system(&self) -> Arc<dyn System> {
+        self.space().system()
+    }
+
+    fn keep(&self, id: StateId, _: &[u64]) -> StateId {
+        id
+    }
+
+    fn trace_to(&self, kept: StateId) -> Result<Trace, Limit> {
+        Search::trace_to(self, kept)
+    }
+}
+
+/// The open questions of a [`Task`], shared by the threads of a search.
+pub struct Inquiry<'a>(Goals<'a>);
+
+impl<'a> Inquiry<'a> {
+    /// Questions whose answers get their traces from `atlas`.
+    pub fn new(atlas: &'a dyn Atlas, task: Task<'a>) -> Self {
+        Self(Goals::new(atlas, task, None))
+    }
+
+    /// A [`Visitor`](super::Visitor) for one thread. Its batches need no targets, and any ids that it has not seen
+    /// before; where pumps are looked for, these count the states so far. Seeing a state again only adds to the tally.
+    pub fn watcher(&self) -> Watcher<'_> {
+        Watcher::new(&self.0, None)
+    }
+
+    /// Answers the queries that are still open when the search is over.
+    pub fn conclude(&self, coverage: &Result<Coverage, Limit>, tally: &Tally) {
+        self.0.conclude(coverage, tally);
+    }
+}
