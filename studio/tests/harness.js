@@ -60,7 +60,8 @@ class Studio {
   }
 
   async start(...args) {
-    this.server = spawn(NETFOLD, ["studio", "--port", "0", "--no-browser", ...args], {
+    const bundle = process.env.STUDIO_BUNDLE ? ["--bundle", path.resolve(process.env.STUDIO_BUNDLE)] : [];
+    this.server = spawn(NETFOLD, ["studio", "--port", "0", "--no-open", ...bundle, ...args], {
       cwd: this.folder,
       env: { ...process.env, HOME: this.home, XDG_STATE_HOME: path.join(this.home, "state") },
       stdio: ["ignore", "pipe", "inherit"],
@@ -90,7 +91,6 @@ class Studio {
       (request) =>
         request.url().includes(this.url.origin) || request.url().startsWith("data:") || this.faults.push(request.url()),
     );
-    if (process.env.STUDIO_BUNDLE) await page.route(({ pathname }) => !pathname.startsWith("/api/"), serveFreshBuild);
     await page.goto(this.url.href);
     await page.locator(".shell:not([aria-busy=true])").waitFor();
     return page;
@@ -101,15 +101,6 @@ class Studio {
     await this.kill();
     fs.rmSync(this.home, { recursive: true });
   }
-}
-
-async function serveFreshBuild(route) {
-  const name = new URL(route.request().url()).pathname.slice(1);
-  const policy = name ? undefined : (await route.fetch()).headers()["content-security-policy"];
-  await route.fulfill({
-    path: path.join(process.env.STUDIO_BUNDLE, name || "index.html"),
-    headers: policy ? { "content-security-policy": policy } : {},
-  });
 }
 
 /**

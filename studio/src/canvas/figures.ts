@@ -1,0 +1,200 @@
+/** From a page to the plain figures that the canvas draws. A figure that has not changed stays the same object. */
+
+import type { Arc, ArcKind, Instance, Note, Page, Place, Port, Timing, Transition } from "../api";
+import { connectionOf, linkId, pinId, type NodeKind } from "../edits/nodes";
+import type { Outline, Point } from "./geometry";
+
+/** What a view or a diagnostic adds to a node or an arc. */
+export interface Look {
+  classes?: string;
+  badge?: string;
+  /** In place of the initial marking. */
+  tokens?: number;
+  values?: string;
+  problem?: string;
+}
+
+export interface NodeFigure extends Outline, Look {
+  type: NodeKind | "instance" | "pin";
+  id: string;
+  label: string;
+  note?: string;
+  port?: Port;
+  isImmediate?: boolean;
+}
+
+export interface ArcFigure extends Look {
+  type: "arc";
+  id: string;
+  kind: ArcKind | "link";
+  source: NodeFigure;
+  target: NodeFigure;
+  bends?: readonly Point[];
+  /** How far it bows out, to clear other arcs between the same nodes. */
+  bow?: number;
+  label?: string;
+}
+
+export type Figure = NodeFigure | ArcFigure;
+export type Figures = ReadonlyMap<string, Figure>;
+
+export interface Scene {
+  page: Page | null;
+  /** For the ports of instances. */
+  pages?: readonly Page[];
+  notes?: Record<string, Note>;
+  looks?: ReadonlyMap<string, Look>;
+}
+
+const PLACE = { width: 38, height: 38, round: true };
+const TRANSITION = { width: 32, height: 32, round: false };
+const PIN_PITCH = 20;
+const LETTER_WIDTH = 6.5;
+const BOW = 26;
+
+export const outlineOf = (kind: NodeKind, { x, y }: Point): Outline => ({
+  x,
+  y,
+  ...(kind === "place" ? PLACE : TRANSITION),
+});
+
+export function portsOf(page: Page | undefined, side?: Port): (Place | Transition)[] {
+  const ports = [...(page?.places ?? []), ...(page?.transitions ?? [])].filter(
+    ({ port }) => port && (side ?? port) === port,
+  );
+  return ports.sort((a, b) => a.y - b.y || a.x - b.x);
+}
+
+/** The box of an instance: wide enough for its names, and such that its pins lie on the grid. */
+export function instanceSize(instance: Instance, page: Page | undefined): { width: number; height: number } {
+  const sides = [portsOf(page, "in"), portsOf(page, "out")];
+  const [left = 0, right = 0] = sides.map((ports) =>
+    Math.min(14, Math.max(0, ...ports.map(({ name }) => name.length))),
+  );
+  const letters = Math.max(left + right + 2, Math.min(28, instance.name.length + 2));
+  const rows = Math.max(1, ...sides.map((ports) => ports.length));
+  return { width: Math.max(120, Math.ceil((letters * LETTER_WIDTH + 24) / 20) * 20), height: 56 + rows * PIN_PITCH };
+}
+
+function timingText(timing: Timing | undefined): string {
+  switch (timing?.kind) {
+    case undefined:
+      return "";
+    case "immediate":
+      return timing.weight === 1 ? "" : `weight ${timing.weight}`;
+    case "delay":
+      return `delay ${timing.delay}`;
+    case "exponential":
+      return `rate ${timing.rate}`;
+    case "interval": {
+      const end = timing.latest === undefined ? "∞)" : `${timing.latest}${timing.openEnd ? ")" : "]"}`;
+      return `${timing.openStart ? "(" : "["}${timing.earliest}, ${end}`;
+    }
+  }
+}
+
+function isSame(a: Figure, b: Figure): boolean {
+  for (const key in a) if (a[key as keyof Figure] !== b[key as keyof Figure]) return false;
+  for (const key in b) if (!(key in a)) return false;
+  return true;
+}
+
+/** Spreads the straight arcs that join the same two nodes. */
+function bows(arcs: readonly Arc[]): Map<Arc, number> {
+  const bundles = Map.groupBy(arcs, (arc) => (arc.bends?.length ? "" : `${arc.place} ${arc.transition}`));
+  const found = new Map<Arc, number>();
+  for (const [ends, bundle] of bundles) {
+    if (!ends || bundle.length === 1) continue;
+    bundle.forEach((arc, i) => found.set(arc, (i - (bundle.length - 1) / 2) * (arc.kind === "output" ? -BOW : BOW)));
+  }
+  return found;
+}
+
+export function figuresOf({ page, pages = [], notes = {}, looks }: Scene, previous: Figures): Figures {
+  const figures = new Map<string, Figure>();
+  if (!page) return figures;
+  const noteOn = (id: string): Note | undefined => (Object.hasOwn(notes, id) ? notes[id] : undefined);
+  const add = (figure: Figure): void => {
+    Object.assign(figure, looks?.get(figure.id));
+    const old = previous.get(figure.id);
+    figures.set(figure.id, old && isSame(old, figure) ? old : figure);
+  };
+  const addArc = (from: string, to: string, arc: Omit<ArcFigure, "type" | "source" | "target">): void => {
+    const [source, target] = [figures.get(from), figures.get(to)];
+    if (source && target && source.type !== "arc" && target.type !== "arc")
+      add({ type: "arc", source, target, ...arc });
+  };
+
+  for (const { id, name, x, y, tokens, capacity, port } of page.places) {
+    const given = noteOn(id);
+    const note = port ? `${port} port` : (given?.text ?? (capacity === undefined ? "" : `K = ${capacity}`));
+    add({
+      type: "place",
+      id,
+      x,
+      y,
+      ...PLACE,
+      label: name,
+      note,
+      port,
+      tokens: port ? 0 : tokens,
+      values: given?.marking,
+    });
+  }
+  for (const { id, name, x, y, timing, priority, port } of page.transitions) {
+    const isImmediate = !port && timing?.kind === "immediate";
+    const settings = [timingText(timing), priority ? `priority ${priority}` : "", noteOn(id)?.text];
+    const note = port ? `${port} port` : settings.filter(Boolean).join(" · ");
+    add({
+      type: "transition",
+      id,
+      x,
+      y,
+      ...TRANSITION,
+      width: isImmediate ? 12 : TRANSITION.width,
+      label: name,
+      note,
+      port,
+      isImmediate,
+    });
+  }
+  for (const instance of page.instances) {
+    const { id, name, x, y } = instance;
+    const inner = pages.find((page) => page.id === instance.page);
+    const { width, height } = instanceSize(instance, inner);
+    add({ type: "instance", id, x, y, width, height, round: false, label: name, note: inner?.name });
+    for (const side of ["in", "out"] as const) {
+      for (const [row, port] of portsOf(inner, side).entries()) {
+        const [pin, node] = [pinId(id, port.id), connectionOf(instance, port.id)];
+        const at = { x: x + (side === "in" ? -width : width) / 2, y: y - height / 2 + 58 + row * PIN_PITCH };
+        const classes = node !== undefined && figures.has(node) ? "" : "unconnected";
+        add({
+          type: "pin",
+          id: pin,
+          ...at,
+          width: 13,
+          height: 13,
+          round: "tokens" in port,
+          label: port.name,
+          port: side,
+          classes,
+        });
+        if (node !== undefined)
+          addArc(side === "in" ? node : pin, side === "in" ? pin : node, { id: linkId(id, port.id), kind: "link" });
+      }
+    }
+  }
+  const bowed = bows(page.arcs);
+  for (const arc of page.arcs) {
+    const { id, kind, place, transition, weight, bends } = arc;
+    const label = noteOn(id)?.text ?? (weight === 1 || kind === "reset" ? "" : String(weight));
+    addArc(kind === "output" ? transition : place, kind === "output" ? place : transition, {
+      id,
+      kind,
+      bends,
+      label,
+      bow: bowed.get(arc),
+    });
+  }
+  return figures;
+}

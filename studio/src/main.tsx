@@ -1,0 +1,53 @@
+import "./styles/tokens.css";
+import "./ui/ui.css";
+import "./shell/shell.css";
+import "./canvas/canvas.css";
+
+import { effect } from "@preact/signals";
+import { SlidersHorizontal, Waypoints } from "lucide-preact";
+import { render } from "preact";
+import { api, ApiError } from "./api";
+import { Editor } from "./canvas/Editor";
+import { startDrafts } from "./files/drafts";
+import { open, server } from "./files/files";
+import { offerRecovery } from "./files/recovery";
+import { Inspector } from "./inspector/Inspector";
+import { attempt, explain } from "./shell/dialogs";
+import { listenToKeyboard } from "./shell/keyboard";
+import { Shell, starting } from "./shell/Shell";
+import { isDirty, origin } from "./store/document";
+import { notify, registeredViews } from "./store/layout";
+import { keepCompiled } from "./store/model";
+
+async function start(): Promise<void> {
+  const session = (server.value = await api.session());
+  const path = new URLSearchParams(location.search).get("file") ?? session.path;
+  const report = (error: unknown): never[] => {
+    notify(explain(error), "bad");
+    return [];
+  };
+  const [drafts] = await Promise.all([
+    startDrafts(session.folder).catch(report),
+    path && open(api.open(path)).catch(report),
+  ]);
+  keepCompiled();
+  listenToKeyboard();
+  starting.value = false;
+  if (drafts.length) attempt(() => offerRecovery(drafts));
+}
+
+registeredViews.value = [
+  { id: "net", title: "Net", icon: Waypoints, slot: "main", Component: Editor },
+  { id: "design", title: "Design", icon: SlidersHorizontal, slot: "side", Component: Inspector },
+];
+effect(() => void (document.title = `${isDirty.value ? "• " : ""}${origin.value.name} – netfold studio`));
+// Pasting a new launch's address into this tab changes only its fragment.
+addEventListener("hashchange", () => typeof starting.value === "string" && location.reload());
+render(<Shell Actions={() => null} />, document.body);
+
+start().catch((error: unknown) => {
+  const isRefused = error instanceof ApiError && error.kind === "forbidden";
+  starting.value = isRefused
+    ? "Open the whole address that netfold printed when it started: it ends in a token."
+    : explain(error);
+});
