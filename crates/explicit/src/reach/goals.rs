@@ -68,6 +68,11 @@ impl Entry {
         *self.record.lock().expect(POISONED)
     }
 
+    pub fn witnesses(&self) -> impl Iterator<Item = StateId> {
+        let fault = self.fault.lock().expect(POISONED).as_ref().map(|fault| fault.1);
+        self.record().map(|record| record.1).into_iter().chain(fault)
+    }
+
     pub fn note_fault(&self, fault: Fault, id: impl FnOnce() -> StateId) {
         self.fault.lock().expect(POISONED).get_or_insert_with(|| (fault, id()));
     }
@@ -93,6 +98,11 @@ impl Checklist {
 
     pub fn is_done(&self) -> bool {
         self.left.load(Relaxed) == 0
+    }
+
+    pub fn ticked(&self) -> impl Iterator<Item = usize> {
+        let count = self.ticked.len() - self.left.load(Relaxed);
+        (0..self.ticked.len()).filter(|&item| self.ticked[item].load(Relaxed)).take(count)
     }
 
     pub fn unticked(&self) -> impl Iterator<Item = usize> {

@@ -49,6 +49,22 @@ impl<'a> Inquiry<'a> {
         Watcher::new(&self.0, None)
     }
 
+    /// The kept states that open queries rest on: the record of each maximum, and where a formula had no value.
+    pub fn witnesses(&self) -> Vec<StateId> {
+        self.0.open().flat_map(|(_, entry)| entry.witnesses()).collect()
+    }
+
+    /// The transitions that were seen to fire and the places that were seen to change, if a query asks.
+    pub fn ticked(&self) -> [Vec<usize>; 2] {
+        [&self.0.fired, &self.0.changed].map(|list| list.ticked().collect())
+    }
+
+    /// Takes in what another inquiry has [ticked](Self::ticked). The next visit draws the conclusions.
+    pub fn tick(&self, [fired, changed]: &[Vec<usize>; 2]) {
+        fired.iter().for_each(|&transition| self.0.fired.tick(transition));
+        changed.iter().for_each(|&place| self.0.changed.tick(place));
+    }
+
     /// Answers the queries that are still open when the search is over.
     pub fn conclude(&self, coverage: &Result<Coverage, Limit>, tally: &Tally) {
         self.0.conclude(coverage, tally);

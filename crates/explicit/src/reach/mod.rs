@@ -18,6 +18,7 @@ use netfold_model::{Answer, Budget, Limit, Query};
 pub use breadth::{Coverage, Search, Visitor};
 pub use inquiry::{Atlas, Inquiry};
 pub use netfold_model::{PumpFinder, find_pump};
+pub use random_run::random_run;
 pub use tally::{Sighting, Tally};
 pub use watcher::Watcher;
 

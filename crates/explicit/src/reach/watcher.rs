@@ -59,6 +59,11 @@ impl<'a> Watcher<'a> {
         self.tally
     }
 
+    /// What it has counted since the last call.
+    pub fn take_tally(&mut self) -> Tally {
+        std::mem::take(&mut self.tally)
+    }
+
     fn is_whole(&self, source: usize) -> bool {
         self.reduced.get(source) != Some(&true)
     }
