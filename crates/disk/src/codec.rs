@@ -19,6 +19,17 @@ macro_rules! by_width {
         }
     };
 }
+pub(crate) use by_width;
+
+/// Whether one state is sorted before another.
+#[inline(always)]
+pub(crate) fn precedes<const N: usize>(a: &[u64], b: &[u64]) -> bool {
+    match N {
+        1 => a[0] < b[0],
+        2 => head(a) < head(b),
+        _ => a[..width::<N>(a.len())] < b[..width::<N>(a.len())],
+    }
+}
 
 /// The words in a state, as a constant where [`by_width`] has made it one.
 #[inline(always)]
@@ -84,7 +95,8 @@ pub fn encode(states: &[u64], words: usize, out: &mut Vec<u8>) {
 /// Appends the states of one call of [`encode`] to `out`; `None` if the bytes are no such code.
 #[must_use]
 pub fn decode(bytes: &[u8], words: usize, out: &mut Vec<u64>) -> Option<()> {
-    by_width!(words, decode_after(&mut vec![0; words], bytes, out))
+    (by_width!(words, decode_after(&mut vec![0; words], bytes, bytes.len(), out)) == bytes.len())
+        .then_some(())
 }
 
 pub(crate) fn encode_after<const N: usize>(before: &[u64], states: &[u64], out: &mut Vec<u8>) {
@@ -127,18 +139,20 @@ pub(crate) fn encode_after<const N: usize>(before: &[u64], states: &[u64], out: 
     out.truncate(at);
 }
 
+/// Appends the states whose code starts before `end`, and gives the end of the last one's.
 pub(crate) fn decode_after<const N: usize>(
-    state: &mut [u64],
+    before: &mut [u64],
     bytes: &[u8],
+    end: usize,
     out: &mut Vec<u64>,
-) -> Option<()> {
-    let words = width::<N>(state.len());
-    let (state, mut at) = (&mut state[..words], 0);
-    while at < bytes.len() {
+) -> usize {
+    let mut narrow: [u64; N] = std::array::from_fn(|word| before[word]);
+    let (state, mut at) = (if N == 0 { before } else { &mut narrow[..] }, 0);
+    while at < end {
         at = advance::<N>(state, bytes, at);
         out.extend_from_slice(state);
     }
-    (at == bytes.len()).then_some(())
+    at
 }
 
 /// Turns a state into the next, whose code starts at `at`, and gives the end of that code.
@@ -178,7 +192,7 @@ pub(crate) fn advance<const N: usize>(state: &mut [u64], bytes: &[u8], mut at: u
 
 /// Eight bytes, with zeros past the end.
 #[inline(always)]
-pub(crate) fn load(bytes: &[u8], at: usize) -> u64 {
+fn load(bytes: &[u8], at: usize) -> u64 {
     match bytes.get(at..at.wrapping_add(8)) {
         Some(whole) => u64::from_le_bytes(whole.try_into().expect("eight bytes")),
         None => bytes.iter().skip(at).rev().fold(0, |word, &byte| word << 8 | u64::from(byte)),
