@@ -20,7 +20,7 @@ const FORMAT: Format = Format { kind: *b"search\n\0", version: 1 };
 
 /// A locked folder, with the progress that it held when it was opened.
 pub struct Checkpoint {
-    folder: PathBuf,
+    pub(crate) folder: PathBuf,
     model: Fingerprint,
     interval: Duration,
     saved_at: Instant,
@@ -53,11 +53,6 @@ impl Checkpoint {
         let parse = |body: Vec<u8>| serde_json::from_slice(&body).map_err(|_| Problem::Damaged.at(&path));
         let stored = file::read(&path, FORMAT, model)?.map(parse).transpose()?;
         Ok(Self { folder: folder.to_owned(), model, interval, saved_at: Instant::now(), stored, _lock })
-    }
-
-    /// Whether it held a search when it was opened.
-    pub fn has_progress(&self) -> bool {
-        self.stored.is_some()
     }
 
     pub(crate) fn path(&self) -> PathBuf {

@@ -7,6 +7,7 @@ use std::sync::{Arc, Mutex, OnceLock, RwLock, RwLockReadGuard, RwLockWriteGuard}
 
 use netfold_explicit::reach::Atlas;
 use netfold_kernel::{StateId, Successors, System};
+use netfold_model::typed::Marking;
 use netfold_model::{Budget, Limit, Trace};
 
 use crate::journal::{Journal, Records};
@@ -91,6 +92,10 @@ impl Atlas for Levels {
         let mut kept = self.kept.lock().expect(POISONED);
         kept.push((self.current.load(Relaxed), state.to_vec()));
         StateId::new(kept.len() - 1)
+    }
+
+    fn marking(&self, kept: StateId) -> Option<Marking> {
+        self.system().stepper().marking(&self.kept.lock().expect(POISONED)[kept.index()].1)
     }
 
     fn trace_to(&self, kept: StateId) -> Result<Trace, Limit> {

@@ -31,20 +31,17 @@ pub(crate) struct Table {
 }
 
 impl Table {
-    /// A table that is full in time to be replaced, unless no larger one is allowed.
-    pub fn new(kind: Lossy, slots: usize, is_largest: bool) -> Self {
-        let slots = slots as u64;
-        let capacity = match kind {
-            Lossy::BitState if is_largest => u64::MAX,
-            Lossy::BitState => slots / 2,
-            Lossy::HashCompaction => slots - slots.div_ceil(8),
+    /// A table of at most `most_slots`. One of fewer is full in time to be replaced.
+    pub fn new(kind: Lossy, wanted: usize, most_slots: usize) -> Self {
+        // Every table reserves the same, so the allocator reuses the last one's memory. Only what is written counts.
+        let mut slots = Vec::with_capacity(most_slots);
+        slots.resize_with(wanted.min(most_slots), AtomicU64::default);
+        let capacity = match (kind, slots.len() as u64) {
+            (Lossy::BitState, _) if wanted >= most_slots => u64::MAX,
+            (Lossy::BitState, slots) => slots / 2,
+            (Lossy::HashCompaction, slots) => slots - slots.div_ceil(8),
         };
-        Self {
-            kind,
-            slots: (0..slots).map(|_| AtomicU64::new(0)).collect(),
-            capacity,
-            states: AtomicU64::new(0),
-        }
+        Self { kind, slots, capacity, states: AtomicU64::new(0) }
     }
 
     /// Appends the states that seem new to `new`, and gives how many were likely missed. `None` if it is full.

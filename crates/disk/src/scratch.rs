@@ -7,8 +7,8 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use netfold_model::Limit;
 
-use crate::FileError;
 use crate::file::Problem;
+use crate::{Checkpoint, FileError};
 
 /// Where a search may write, and how much.
 #[derive(Debug)]
@@ -39,6 +39,15 @@ impl Scratch {
         ];
         let mut on_disk = folders.into_iter().flatten().filter(|folder| !system::lives_in_memory(folder));
         on_disk.find_map(|folder| Self::new(&folder, quota).ok())
+    }
+
+    /// Lowers a default quota to half of what a checkpoint's folder has free, and adds what that holds already.
+    pub fn shared_with(self, checkpoint: &Checkpoint) -> Self {
+        let held = checkpoint.stored.as_ref().map_or(0, |manifest| manifest.journal.bytes);
+        Self {
+            quota: self.quota.min(system::free_bytes(&checkpoint.folder) / 2).saturating_add(held),
+            ..self
+        }
     }
 
     /// The most bytes that were in use at one time.

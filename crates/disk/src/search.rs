@@ -253,7 +253,7 @@ impl Sweep<'_> {
     ) -> Result<Turn, Limit> {
         let (levels, most_slots) = (self.levels, (self.levels.plan.table_bytes / 8).max(1));
         let is_largest = *table_slots >= most_slots;
-        let table = Table::new(lossy, most_slots.min(*table_slots), is_largest);
+        let table = Table::new(lossy, *table_slots, most_slots);
         {
             let (Stored { journal, packing }, mut new) = (&*levels.read(), Vec::new());
             journal.records(0..journal.depth()).drain(|states| {

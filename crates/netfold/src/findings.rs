@@ -3,7 +3,7 @@
 use std::ops::ControlFlow;
 use std::sync::{Arc, Mutex};
 
-use netfold_explicit::reach::{self, Search, Sighting, Survey, Task, Visitor};
+use netfold_explicit::reach::{self, Atlas, Search, Sighting, Survey, Task, Visitor};
 use netfold_kernel::{Batch, IncidentKind, Interpreted};
 use netfold_model::typed::{Instance, Judgement, Marking, Modular, ModuleId, Problem, Transition, TypedNet};
 use netfold_model::{Budget, Diagnostic, Global, Query, Trace};
@@ -87,22 +87,14 @@ pub(crate) fn problems(system: &Interpreted, marking: &Marking) -> Vec<Observed>
     }
 }
 
+/// The finding for a sighting, given its marking.
 fn explain(
     net: &TypedNet,
     reference: &Interpreted,
-    search: &Search,
     sighting: &Sighting,
-    is_flat: bool,
+    marking: Option<Marking>,
+    trace: Option<Trace>,
 ) -> Finding {
-    let trace = is_flat.then(|| search.trace_to(sighting.first).ok()).flatten();
-    let marking = match &trace {
-        Some(trace) => trace.replay(net, |_| ()).ok(),
-        None => {
-            let mut explorer = search.space().explorer();
-            let (stepper, state) = explorer.visit(sighting.first);
-            stepper.marking(state)
-        }
-    };
     let problems = marking.map(|marking| problems(reference, &marking)).unwrap_or_default();
     match problems.iter().find(|problem| problem.incident == sighting.kind) {
         Some(seen) => seen.finding(net, sighting.count, trace),
@@ -117,10 +109,23 @@ fn explain(
 
 /// The findings of a search of the flat model.
 pub(crate) fn of_sightings(model: &Model, search: &Search, sightings: &[Sighting]) -> Vec<Finding> {
+    of_traces(model, search, sightings, search.space().budget())
+}
+
+/// Like [`of_sightings`], for any search that gives traces.
+pub(crate) fn of_traces(
+    model: &Model,
+    atlas: &dyn Atlas,
+    sightings: &[Sighting],
+    budget: &Budget,
+) -> Vec<Finding> {
     let Kind::Typed(net) = &model.kind else { return Vec::new() };
-    let reference = Interpreted::new(net.clone(), None, search.space().budget());
-    let mut findings: Vec<_> =
-        sightings.iter().map(|sighting| explain(net, &reference, search, sighting, true)).collect();
+    let reference = Interpreted::new(net.clone(), None, budget);
+    let explain = |sighting: &Sighting| match atlas.trace_to(sighting.first) {
+        Ok(trace) => explain(net, &reference, sighting, trace.replay(&**net, |_| ()).ok(), Some(trace)),
+        Err(_) => explain(net, &reference, sighting, atlas.marking(sighting.first), None),
+    };
+    let mut findings: Vec<_> = sightings.iter().map(explain).collect();
     findings.sort_by_cached_key(|found| {
         (found.kind, found.diagnostic.location.as_ref().map(|at| (at.line, at.column)))
     });
@@ -174,7 +179,8 @@ pub(crate) fn modular_survey(net: &Arc<TypedNet>, budget: &Budget) -> Result<(Su
         on_answer: &|_, _| (),
     };
     let survey = reach::survey(system.clone(), task, budget)?;
-    let explain = |sighting| explain(net, &system, &survey.search, sighting, false);
+    let explain =
+        |sighting: &Sighting| explain(net, &system, sighting, survey.search.marking(sighting.first), None);
     let mut findings: Vec<_> = survey.tally.sightings.iter().map(explain).collect();
     let mut keys = Vec::new();
     let own = findings.len();

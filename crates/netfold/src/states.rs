@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use netfold_explicit::reach::Coverage;
+use netfold_explicit::reach::{Coverage, Tally};
 use netfold_model::{Budget, Ending, Global, Limit, Query, Trace};
 
 use crate::check::explicit::{Extras, survey};
@@ -13,7 +13,7 @@ use crate::graph_file::GraphFile;
 use crate::model::Kind;
 use crate::race::{Contender, beside_pump_search, race};
 use crate::timed::{Flat, count_classes};
-use crate::{Engine, Error, Expanded, Finding, Model, findings};
+use crate::{Engine, Error, Expanded, Finding, Model, Storage, findings, storage};
 
 /// A number of states or edges, of any size.
 pub type Count = netfold_symbolic::UBig;
@@ -35,6 +35,8 @@ pub struct StatesOptions {
     pub output: Option<PathBuf>,
     /// Of a model with subnets, counts only the outermost net's steps and synchronisations, as MARIA does.
     pub modular: bool,
+    /// Where the explicit search keeps its states.
+    pub storage: Storage,
 }
 
 /// The size of a state space, as far as it was explored.
@@ -60,6 +62,10 @@ pub struct StateSpace {
     pub limit: Option<Limit>,
     /// What the model's own assertions and expressions reported.
     pub findings: Vec<Finding>,
+    /// If the search went to disk, the most bytes that it had there.
+    pub disk_bytes: Option<u64>,
+    /// For a lossy search, an estimate of the chance that it took a new state for a known one.
+    pub miss_chance: Option<f64>,
 }
 
 impl StateSpace {
@@ -71,6 +77,10 @@ impl StateSpace {
 
 /// Counts the reachable markings and their edges, or proves that there are infinitely many.
 pub fn states(model: &Model, options: &StatesOptions, budget: &Budget) -> Result<StateSpace, Error> {
+    options.storage.validate(model, options.engine)?;
+    if options.storage.steers_search() {
+        return by_stored_search(model, options, budget);
+    }
     if let Some(program) = &model.concurrent {
         let space = states(&Model { concurrent: None, ..model.clone() }, options, budget)?;
         return Ok(StateSpace { limit: space.limit.or_else(|| program.capacity_limit(budget)), ..space });
@@ -96,7 +106,7 @@ pub fn states(model: &Model, options: &StatesOptions, budget: &Budget) -> Result
         Engine::Auto if !needs_each_state && !model.time_restricts_runs() && !model.has_threads() => {
             by_the_faster(model, options, budget)
         }
-        Engine::Auto | Engine::Explicit => by_search(model, options, budget),
+        Engine::Auto | Engine::Explicit => by_whole_search(model, options, budget),
     }
 }
 
@@ -113,7 +123,7 @@ fn by_the_faster(model: &Model, options: &StatesOptions, budget: &Budget) -> Res
         (searched, Some(drawn)) if is_final(&drawn) && !is_final(&searched) => drawn,
         // The search may fit in the memory that the diagram has given back.
         (Ok(StateSpace { limit: Some(Limit::Memory), .. }), Some(_)) if budget.check().is_ok() => {
-            by_search(model, options, budget)
+            by_whole_search(model, options, budget)
         }
         (searched, _) => searched,
     }
@@ -154,6 +164,72 @@ fn by_diagram(model: &Model, options: &StatesOptions, budget: &Budget) -> Result
     })
 }
 
+/// The search in memory, and past its limit on disk.
+fn by_whole_search(model: &Model, options: &StatesOptions, budget: &Budget) -> Result<StateSpace, Error> {
+    if options.output.is_some() || options.modular || !options.storage.may_spill(model) {
+        return by_search(model, options, budget);
+    }
+    let in_memory = by_search(model, options, &storage::with_headroom(budget))?;
+    if in_memory.limit != Some(Limit::Memory) {
+        return Ok(in_memory);
+    }
+    let limit = match on_disk(model, options, budget) {
+        Ok(space) if space.states >= in_memory.states => return Ok(space),
+        Ok(space) => space.limit,
+        Err(Error::Limit(limit)) => Some(limit),
+        Err(error) => return Err(error),
+    };
+    Ok(StateSpace { limit: limit.or(Some(Limit::Memory)), ..in_memory })
+}
+
+/// The search with a checkpoint or with lossy storage.
+fn by_stored_search(model: &Model, options: &StatesOptions, budget: &Budget) -> Result<StateSpace, Error> {
+    if options.output.is_some() || options.modular {
+        return Err(Error::usage(
+            "a search with a checkpoint or lossy storage neither writes a graph nor counts by modules",
+        ));
+    }
+    model.require_untimed()?;
+    match storage::pump(model, budget) {
+        None => on_disk(model, options, budget),
+        pump => Ok(StateSpace { engine: "explicit", pump, ..StateSpace::default() }),
+    }
+}
+
+fn on_disk(model: &Model, options: &StatesOptions, budget: &Budget) -> Result<StateSpace, Error> {
+    let queries = [Query::Global(Global::Bounded)];
+    let storage::Searched { surveyed, findings, disk_bytes } =
+        options.storage.survey(model, &queries, options.token_maxima, budget, &|_, _| ())?;
+    Ok(StateSpace {
+        findings,
+        disk_bytes: Some(disk_bytes),
+        miss_chance: surveyed.miss_chance,
+        ..counts(model, options, surveyed.states, &surveyed.tally, &surveyed.coverage)
+    })
+}
+
+fn counts(
+    model: &Model,
+    options: &StatesOptions,
+    states: u64,
+    tally: &Tally,
+    coverage: &Result<Coverage, Limit>,
+) -> StateSpace {
+    StateSpace {
+        engine: "explicit",
+        states: states.into(),
+        edges: tally.edges.into(),
+        dead_states: tally.dead_states.into(),
+        token_maxima: options.token_maxima.then_some((tally.most_on_a_place.into(), tally.most_in_a_marking)),
+        limit: match coverage {
+            Ok(Coverage::Complete | Coverage::Stopped) => None,
+            Ok(Coverage::Fatal) => Some(Limit::Other("the model's `fatal` ended the search".to_owned())),
+            Err(limit) => Some(model.with_growth_hint(limit.clone())),
+        },
+        ..StateSpace::default()
+    }
+}
+
 fn by_search(model: &Model, options: &StatesOptions, budget: &Budget) -> Result<StateSpace, Error> {
     let model = &model.without_thread_fairness();
     let by_classes = model.time_restricts_runs() && !options.modular;
@@ -177,22 +253,13 @@ fn by_search(model: &Model, options: &StatesOptions, budget: &Budget) -> Result<
     let tally = &survey.tally;
     let mut space = StateSpace {
         engine: if by_classes { "classes" } else { "explicit" },
-        markings: None,
-        states: survey.search.space().count().into(),
-        edges: tally.edges.into(),
         firings: model.has_threads().then_some(tally.edges + tally.merged),
-        dead_states: tally.dead_states.into(),
-        token_maxima: options.token_maxima.then_some((tally.most_on_a_place.into(), tally.most_in_a_marking)),
         pump: bounded
             .into_inner()
             .and_then(|answer| answer.trace)
             .filter(|run| matches!(run.ending, Ending::Pump(_))),
-        limit: match &survey.coverage {
-            Ok(Coverage::Complete | Coverage::Stopped) => None,
-            Ok(Coverage::Fatal) => Some(Limit::Other("the model's `fatal` ended the search".to_owned())),
-            Err(limit) => Some(model.with_growth_hint(limit.clone())),
-        },
         findings,
+        ..counts(model, options, survey.search.space().count(), tally, &survey.coverage)
     };
     if space.pump.is_some() {
         space.limit = None;

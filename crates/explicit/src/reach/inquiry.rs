@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use netfold_kernel::{StateId, System};
+use netfold_model::typed::Marking;
 use netfold_model::{Limit, Trace};
 
 use super::goals::Goals;
@@ -16,6 +17,11 @@ pub trait Atlas: Sync {
     /// A lasting name for a state that is being visited and may have to be shown. Names ascend with the levels.
     fn keep(&self, id: StateId, state: &[u64]) -> StateId;
 
+    /// The marking of a typed net's state that was kept, for when there is no time for a trace.
+    fn marking(&self, _kept: StateId) -> Option<Marking> {
+        None
+    }
+
     /// A run to a state that was kept.
     fn trace_to(&self, kept: StateId) -> Result<Trace, Limit>;
 }
@@ -27,6 +33,12 @@ impl Atlas for Search {
 
     fn keep(&self, id: StateId, _: &[u64]) -> StateId {
         id
+    }
+
+    fn marking(&self, kept: StateId) -> Option<Marking> {
+        let mut explorer = self.space().explorer();
+        let (stepper, state) = explorer.visit(kept);
+        stepper.marking(state)
     }
 
     fn trace_to(&self, kept: StateId) -> Result<Trace, Limit> {

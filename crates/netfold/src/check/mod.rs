@@ -48,6 +48,8 @@ pub struct CheckOptions {
     pub verdicts_only: bool,
     /// The seed of random choices.
     pub seed: u64,
+    /// Where the complete search keeps its states.
+    pub storage: crate::Storage,
 }
 
 /// A property with its answer.
@@ -87,6 +89,7 @@ pub fn check_streaming(
     budget: &Budget,
     on_answer: &(dyn Fn(&Stated, &Answer) + Sync),
 ) -> Result<Report, Error> {
+    options.storage.validate(model, options.engine)?;
     if let Some(program) = &model.concurrent {
         return programs::check(model, program, properties, options, budget, on_answer);
     }
@@ -112,6 +115,7 @@ pub fn check_streaming(
     model.require_untimed()?;
     temporal::refuse_fair_ctl(properties, &options.fairness)?;
     match options.engine {
+        _ if options.storage.steers_search() => explicit::answer_stored(&job)?,
         Engine::Symbolic => symbolic::answer(&job),
         Engine::Unfolding => unfolding::answer(&job),
         Engine::Auto | Engine::Explicit => {
@@ -168,7 +172,10 @@ impl Job<'_> {
 
     /// Keeps what a breadth-first search has met. A forbidden deadlock is left to the properties.
     pub fn note_findings(&self, survey: &Survey) {
-        let mut found = findings::of_sightings(self.model, &survey.search, &survey.tally.sightings);
+        self.note(findings::of_sightings(self.model, &survey.search, &survey.tally.sightings));
+    }
+
+    fn note(&self, mut found: Vec<Finding>) {
         found.retain(|finding| finding.kind != FindingKind::Deadlock);
         if !found.is_empty() || self.is_standard {
             *self.findings.lock().expect(POISONED) = Some(found);

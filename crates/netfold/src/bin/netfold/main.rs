@@ -5,6 +5,7 @@ mod commands;
 mod findings;
 mod progress;
 mod searching;
+mod storage;
 mod terminal;
 mod traces;
 

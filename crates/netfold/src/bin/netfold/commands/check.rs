@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 
 use crate::arguments::{Context, ModelFile, spare_inputs};
 use crate::searching::Searching;
+use crate::storage::Storing;
 use crate::terminal::{self, BAD, FAINT, GOOD, STRONG, UNSURE, listed, plain};
 use crate::{Status, findings, traces};
 
@@ -32,6 +33,8 @@ pub struct Check {
     trace: Option<PathBuf>,
     #[command(flatten)]
     searching: Searching,
+    #[command(flatten)]
+    storage: Storing,
 }
 
 impl Check {
@@ -51,7 +54,8 @@ impl Check {
             .take(formulas.len())
             .filter_map(loose_operand)
             .for_each(|warning| terminal::report(&warning));
-        let options = self.searching.options(&model, context)?;
+        let mut options = self.searching.options(&model, context)?;
+        options.storage = self.storage.options();
         let report = context.work(|budget| netfold::check(&model, &properties, &options, budget))?;
         if context.json {
             let results: Value = report.results.iter().map(|checked| result_json(&model, checked)).collect();

@@ -6,6 +6,7 @@ use netfold::{Diagnostic, Error, Model, StateSpace, StatesOptions};
 use serde_json::{Value, json};
 
 use crate::arguments::{Context, ModelFile, spare_inputs};
+use crate::storage::Storing;
 use crate::terminal::{self, STRONG, UNSURE, counted, plain};
 use crate::{Status, findings, traces};
 
@@ -16,6 +17,8 @@ pub struct States {
     /// Write the graph: .aut (Aldebaran), .dot, .svg or .tex
     #[arg(short, long, value_name = "FILE", help_heading = None)]
     output: Option<PathBuf>,
+    #[command(flatten)]
+    storage: Storing,
 }
 
 impl States {
@@ -26,6 +29,7 @@ impl States {
             engine: context.engine,
             output: self.output,
             modular: self.model.modular,
+            storage: self.storage.options(),
             ..StatesOptions::default()
         };
         let space = context.work(|budget| netfold::states(&model, &options, budget))?;
@@ -94,6 +98,12 @@ fn space_json(model: &Model, space: &StateSpace) -> Value {
     }
     if let Some(markings) = space.markings {
         keys["markings"] = json!(markings.to_string());
+    }
+    if let Some(bytes) = space.disk_bytes {
+        keys["disk_bytes"] = json!(bytes);
+    }
+    if let Some(chance) = space.miss_chance {
+        keys["miss_chance"] = json!(chance);
     }
     if model.is_pn() {
         findings::counts(&space.findings).into_iter().for_each(|(key, count)| keys[key] = count);
