@@ -3,6 +3,7 @@
 pub mod behaviour;
 pub mod coverability;
 pub mod ctl;
+pub mod dive;
 pub mod ltl;
 mod partial;
 pub mod reach;

@@ -4,18 +4,22 @@
 //! that is still open is evaluated locally on it, with an allowance to expand the further states that it needs.
 //! So a formula is decided as soon as its evidence is in, however large or endless the rest.
 
+pub(crate) mod dive;
 mod explain;
 mod liveness;
+pub(crate) mod liveness_dive;
 mod local;
 mod plan;
+mod stored;
 
 use std::sync::{Arc, Mutex};
 
 pub use liveness::liveness;
-use local::Evaluator;
+use local::{Evaluator, Spot};
 use netfold_kernel::{Space, StateId, System};
 use netfold_model::{Answer, Budget, Formula, Limit, Outcome};
 use plan::Plan;
+use stored::Stored;
 
 use crate::ENGINE;
 use crate::partial::{Filler, Known, Labels, PartialGraph, Table, View, join};
@@ -136,10 +140,10 @@ impl Round<'_> {
     fn evaluate(&self, formula: &Formula) -> Result<Option<Answer>, Limit> {
         let mut plan = Plan::default();
         let root = plan.add(formula);
+        let view = View::new(self.known, self.allowance, self.budget);
         let mut evaluator =
-            Evaluator::new(&plan, View::new(self.known, self.allowance, self.budget), self.seed);
-        let verdict = evaluator.value(root, Space::INITIAL);
-        let Some(verdict) = verdict? else { return Ok(None) };
+            Evaluator::new(&plan, Stored { view, random: self.seed.map(fastrand::Rng::with_seed) });
+        let Some(verdict) = evaluator.value(root, Spot::INITIAL)? else { return Ok(None) };
         let answer = Answer::new(ENGINE, Outcome::Verdict(verdict));
         Ok(Some(match evaluator.explain(root)? {
             Some(trace) => answer.with_trace(trace),

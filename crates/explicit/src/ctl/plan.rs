@@ -1,6 +1,8 @@
 //! CTL in terms of two existential operators.
 
-use netfold_model::{Atom, Formula};
+use netfold_model::Formula;
+
+use crate::dive::with_sorted_atoms;
 
 /// A subformula, by its position in a [`Plan`].
 pub(super) type PartId = usize;
@@ -40,13 +42,7 @@ impl Plan {
     /// If it is not CTL.
     pub fn add(&mut self, formula: &Formula) -> PartId {
         let part = match formula {
-            _ if formula.is_propositional() => Part::Proposition(formula.substitute(&mut |atom| {
-                let mut atom = atom.clone();
-                if let Atom::Fireable(transitions) = &mut atom {
-                    transitions.sort_unstable();
-                }
-                Formula::Atom(atom)
-            })),
+            _ if formula.is_propositional() => Part::Proposition(with_sorted_atoms(formula)),
             Formula::Not(a) => Part::Not(self.add(a)),
             Formula::And(parts) | Formula::Or(parts) => {
                 let mut parts: Vec<_> = parts.iter().map(|part| self.add(part)).collect();
@@ -61,6 +57,43 @@ impl Plan {
             _ => panic!("in CTL a temporal operator follows a quantifier"),
         };
         self.push(part)
+    }
+
+    /// The temporal parts that are evaluated in the same state as this one, and in no other.
+    pub fn outermost(&self, id: PartId) -> Vec<PartId> {
+        match &self.parts[id] {
+            Part::Proposition(_) => Vec::new(),
+            Part::Not(a) => self.outermost(*a),
+            Part::Junction { parts, .. } => parts.iter().flat_map(|&part| self.outermost(part)).collect(),
+            Part::Next(_) | Part::Path(_) => vec![id],
+        }
+    }
+
+    /// The formula of a part without temporal operators.
+    pub fn proposition(&self, id: PartId) -> Option<Formula> {
+        self.outermost(id).is_empty().then(|| self.likeness(id))
+    }
+
+    /// The markings towards which the search of a temporal part should steer.
+    pub fn aim(&self, part: &Part) -> Option<Formula> {
+        match *part {
+            Part::Next(target) | Part::Path(Path { target, .. }) => Some(self.likeness(target)),
+            _ => None,
+        }
+    }
+
+    /// A propositional formula that tends to hold where the part does.
+    fn likeness(&self, id: PartId) -> Formula {
+        match &self.parts[id] {
+            Part::Proposition(formula) => formula.clone(),
+            Part::Not(a) => !self.likeness(*a),
+            Part::Junction { all, parts } => {
+                let parts = parts.iter().map(|&part| self.likeness(part)).collect();
+                if *all { Formula::And(parts) } else { Formula::Or(parts) }
+            }
+            Part::Next(a) => self.likeness(*a),
+            Part::Path(path) => self.likeness(if path.endless { path.through } else { path.target }),
+        }
     }
 
     /// Some path gives the operator the value `wanted`.

@@ -6,6 +6,7 @@
 mod automaton;
 mod counterexample;
 mod cycles;
+pub(crate) mod dive;
 mod fairness;
 mod guide;
 mod product;

@@ -3,6 +3,7 @@
 //! A member that may fire brings in all that it can disturb, so it can be moved to the front of any run of
 //! outsiders. Any other member brings in all that can remove one of its obstacles, so outsiders cannot enable it.
 
+use netfold_kernel::walker::Walker;
 use netfold_model::net::Touch;
 use netfold_model::{Tokens, TransitionId};
 
@@ -12,8 +13,14 @@ use super::relations::{List, Relations, Role};
 #[derive(Clone, Copy)]
 pub(super) struct Situation<'a> {
     pub tokens: &'a [Tokens],
-    /// The transitions that may fire, ascending.
+    /// The transitions that may fire.
     pub fireable: &'a [TransitionId],
+}
+
+impl<'a> Situation<'a> {
+    pub fn of(walker: &'a Walker) -> Self {
+        Self { tokens: walker.tokens(), fireable: walker.fireable() }
+    }
 }
 
 /// A set under construction. Marks are numbers that grow, so that nothing is cleared between two sets.
@@ -144,7 +151,7 @@ impl<'a> Closure<'a> {
 }
 
 /// If a place keeps a transition disabled, the transitions that can change that.
-fn remedy(touch: &Touch, tokens: &[Tokens]) -> Option<List> {
+pub(super) fn remedy(touch: &Touch, tokens: &[Tokens]) -> Option<List> {
     let tokens = tokens[touch.place.index()];
     let role = if tokens < touch.at_least { Role::Raises } else { Role::Lowers };
     (!touch.admits(tokens)).then(|| List::of(touch.place, role))

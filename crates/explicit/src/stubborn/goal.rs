@@ -8,10 +8,10 @@ use super::relations::Relations;
 
 /// A propositional formula in negation normal form, with what can make each atom true.
 #[derive(Clone, Debug)]
-pub(crate) struct Goal(Kind);
+pub(crate) struct Goal(pub(super) Kind);
 
 #[derive(Clone, Debug)]
-enum Kind {
+pub(super) enum Kind {
     /// A sum is at most the constant, or above it if not `wanted`.
     AtMost {
         sum: Linear,

@@ -11,13 +11,19 @@
 
 mod closure;
 mod goal;
+mod pilot;
 mod relations;
+mod strong;
 
 use closure::{Closure, Situation};
 pub(crate) use goal::Goal;
 use netfold_kernel::{Stepper, Successors};
 use netfold_model::{Formula, TransitionId};
+pub(crate) use pilot::Pilot;
 pub use relations::Relations;
+pub(crate) use strong::StrongSets;
+
+use crate::dive::Game;
 
 /// How many transitions are tried as the key of a set.
 const KEYS_TRIED: usize = 6;
@@ -30,6 +36,9 @@ const RESUMING_ACCOUNT: i64 = 1 << 16;
 
 /// What a dropped edge earns, against 1 for any edge, in a marking that drops nearly all.
 const DROPPED_EDGE_EARNINGS: usize = 256;
+
+/// The most that a marking of a game earns, since a dive follows few of its edges.
+const PLAYED_EDGE_COST: usize = 16;
 
 #[derive(Clone)]
 enum Purpose<'a> {
@@ -81,8 +90,7 @@ impl<'a> Selector<'a> {
     ) {
         let Some(words) = states.len().checked_div(out.ends.len()) else { return };
         let edge_cost = 1 + words / 4;
-        self.account = FULL_ACCOUNT.min(self.account + (out.transitions.len() * edge_cost / 2) as i64);
-        self.is_resting &= self.account < RESUMING_ACCOUNT;
+        self.earn(out.transitions.len() * edge_cost / 2);
         if self.is_resting {
             return reduced.resize(reduced.len() + out.ends.len(), false);
         }
@@ -93,13 +101,7 @@ impl<'a> Selector<'a> {
                 let reading = stepper.read(state);
                 self.closure.work = 8 + reading.marked.len();
                 let at = Situation { tokens: reading.tokens, fireable: &out.transitions[edges.clone()] };
-                let dropped = self.choose(at).map_or(0, |kept| edges.len() - kept);
-                // Dropping a small share of the edges seldom saves a state: other runs lead to the same ones.
-                let share = dropped as f32 / edges.len() as f32;
-                let earned = (DROPPED_EDGE_EARNINGS * edge_cost * dropped) as f32 * share.powi(3);
-                self.account += earned as i64 - self.closure.work as i64;
-                self.is_resting = self.account < 0;
-                dropped > 0
+                self.reduce(at, edge_cost)
             };
             reduced.push(is_reduced);
             for edge in edges {
@@ -113,6 +115,35 @@ impl<'a> Selector<'a> {
         }
         out.transitions.truncate(kept);
         out.states.truncate(kept * words);
+    }
+
+    /// The transitions to fire in the marking of a game, unless they are all that may.
+    pub(crate) fn select(&mut self, game: &mut Game) -> Option<&[TransitionId]> {
+        let at = Situation::of(&game.walker);
+        self.earn(at.fireable.len().min(PLAYED_EDGE_COST));
+        if self.is_resting || at.fireable.is_empty() {
+            return None;
+        }
+        self.closure.work = at.fireable.len();
+        let is_reduced = self.reduce(at, 1);
+        game.work += self.closure.work as u64 / 8;
+        is_reduced.then_some(&self.chosen)
+    }
+
+    fn earn(&mut self, work: usize) {
+        self.account = FULL_ACCOUNT.min(self.account + work as i64);
+        self.is_resting &= self.account < RESUMING_ACCOUNT;
+    }
+
+    /// Chooses a set and pays for it. Tells whether it drops an edge.
+    fn reduce(&mut self, at: Situation, edge_cost: usize) -> bool {
+        let dropped = self.choose(at).map_or(0, |kept| at.fireable.len() - kept);
+        // Dropping a small share of the edges seldom saves a state: other runs lead to the same ones.
+        let share = dropped as f32 / at.fireable.len() as f32;
+        let earned = (DROPPED_EDGE_EARNINGS * edge_cost * dropped) as f32 * share.powi(3);
+        self.account += earned as i64 - self.closure.work as i64;
+        self.is_resting = self.account < 0;
+        dropped > 0
     }
 
     /// Finds a set that lacks a transition that may fire, and gives the number of those that it has.

@@ -3,6 +3,8 @@
 use netfold_model::net::{Priorities, Touch};
 use netfold_model::{Atom, Formula, Net, PlaceId, Tokens, TransitionId};
 
+use super::closure::remedy;
+
 /// With priorities, the relations take quadratic room, so larger nets are not reduced.
 const MAX_PRIORITISED_TRANSITIONS: usize = 1500;
 
@@ -82,6 +84,32 @@ impl Relations {
             touches.iter().flat_map(disturbed_by).filter(|list| !lists[list.0].is_empty()).collect()
         });
         Some(Self { disturbed: disturbed.collect(), touches, above, lists })
+    }
+
+    /// For each transition, false only if no run from this marking enables it: some place that it waits for can be
+    /// changed by none but such transitions.
+    pub(crate) fn may_ever_fire(&self, tokens: &[Tokens]) -> Vec<bool> {
+        let mut waiting = vec![Vec::new(); self.lists.len()];
+        let mut lacks = vec![0; self.touches.len()];
+        for (transition, touches) in self.touches.iter().enumerate() {
+            for list in touches.iter().filter_map(|touch| remedy(touch, tokens)) {
+                waiting[list.0].push(transition);
+                lacks[transition] += 1;
+            }
+        }
+        let mut freed: Vec<_> = (0..lacks.len()).filter(|&transition| lacks[transition] == 0).collect();
+        while let Some(transition) = freed.pop() {
+            for touch in &self.touches[transition] {
+                let roles = [(Role::Raises, touch.change > 0), (Role::Lowers, lowers(touch))];
+                for (role, _) in roles.into_iter().filter(|role| role.1) {
+                    for waiter in std::mem::take(&mut waiting[List::of(touch.place, role).0]) {
+                        lacks[waiter] -= 1;
+                        freed.extend((lacks[waiter] == 0).then_some(waiter));
+                    }
+                }
+            }
+        }
+        lacks.into_iter().map(|lacks| lacks == 0).collect()
     }
 
     /// For each transition, whether it can change the value of an atom of the formula. `None` if the formula

@@ -8,11 +8,11 @@ use netfold_tester::{Graph, Shape, ctl_formulas, for_all, nets};
 
 use crate::ltl::{f, g, loose_nets, marked, net_of, processes};
 
-fn some(path: Formula) -> Formula {
+pub fn some(path: Formula) -> Formula {
     Formula::Exists(Box::new(path))
 }
 
-fn every(path: Formula) -> Formula {
+pub fn every(path: Formula) -> Formula {
     Formula::All(Box::new(path))
 }
 

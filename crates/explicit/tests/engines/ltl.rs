@@ -50,7 +50,7 @@ fn check(net: &Net, formula: &Formula, options: Options) -> Answer {
     with_checker(net, options, &budget, |checker| checker.ltl(formula, &budget))
 }
 
-fn without_next(formula: &Formula) -> Formula {
+pub fn without_next(formula: &Formula) -> Formula {
     let inner = |a: &Formula| Box::new(without_next(a));
     match formula {
         Formula::Next(a) | Formula::Finally(a) => Formula::Finally(inner(a)),

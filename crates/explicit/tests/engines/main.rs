@@ -3,6 +3,7 @@
 mod automata;
 mod behaviour;
 mod ctl;
+mod dive;
 mod ltl;
 mod reach;
 mod stubborn;

@@ -8,10 +8,16 @@ mod reduce;
 mod tableau;
 mod terms;
 
+use foldhash::HashMap;
 use netfold_model::{Budget, Formula, Limit};
+
+use crate::dive::scramble;
 
 /// The most propositions that an automaton reads, and the most eventualities that it tracks.
 pub const MAX_PROPOSITIONS: usize = 64;
+
+/// How many edges ahead a wish may look.
+const FORESEEN_EDGES: usize = 6;
 
 /// A conjunction of propositions and negated propositions, as bit masks.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -38,6 +44,19 @@ impl Cube {
     fn and(self, other: Self) -> Option<Self> {
         let (required, forbidden) = (self.required | other.required, self.forbidden | other.forbidden);
         (required & forbidden == 0).then_some(Self { required, forbidden })
+    }
+
+    /// Each proposition that it fixes, with its value.
+    fn literals(self) -> Vec<(usize, bool)> {
+        let fixed = (0..MAX_PROPOSITIONS).filter(|bit| (self.required | self.forbidden) >> bit & 1 == 1);
+        fixed.map(|bit| (bit, self.required >> bit & 1 == 1)).collect()
+    }
+
+    /// A proposition that has the wrong value in a letter, and the right one.
+    fn flaw(self, letter: u64, salt: u64) -> Option<(usize, bool)> {
+        let (wrong, turn) = (self.required & !letter | self.forbidden & letter, salt as u32 % 64);
+        let bit = (wrong.rotate_right(turn).trailing_zeros() + turn) % 64;
+        (wrong != 0).then_some((bit as usize, letter >> bit & 1 == 0))
     }
 
     fn implies(self, other: Self) -> bool {
@@ -83,6 +102,55 @@ impl Automaton {
         let (edges, recurrences) = tableau::unfold(&terms, root, budget)?;
         let edges = reduce::reduce(edges, recurrences.iter().map(|each| each.promise).sum(), budget)?;
         Ok(Self { distances: reduce::distances(&edges), edges, recurrences })
+    }
+
+    /// The automaton for words in which only conjunctions of literals hold that `occur`, and from some point on only
+    /// those that `last`.
+    pub(super) fn narrowed(
+        mut self,
+        occur: impl Fn(&[(usize, bool)]) -> bool,
+        last: impl Fn(&[(usize, bool)]) -> bool,
+        budget: &Budget,
+    ) -> Result<Self, Limit> {
+        let (mut occurring, mut lasting) = (HashMap::default(), HashMap::default());
+        let mut occurs = |cube: Cube| *occurring.entry(cube).or_insert_with(|| occur(&cube.literals()));
+        let mut lasts = |cube: Cube| *lasting.entry(cube).or_insert_with(|| last(&cube.literals()));
+        self.recurrences.retain(|each| occurs(each.kept_by) && lasts(each.kept_by));
+        for out in &mut self.edges {
+            budget.check()?;
+            out.retain(|edge| occurs(edge.guard));
+            for edge in out.iter_mut().filter(|edge| edge.promises != u64::MAX && !lasts(edge.guard)) {
+                edge.promises = u64::MAX;
+            }
+        }
+        self.edges =
+            reduce::reduce(self.edges, self.recurrences.iter().map(|each| each.promise).sum(), budget)?;
+        Ok(Self { distances: reduce::distances(&self.edges), ..self })
+    }
+
+    /// A change to a letter that helps a run to be accepted: a proposition and its value. The salt picks among the
+    /// ways to an accepting cycle, and on one the promises that are `owed` matter.
+    pub(super) fn wish(&self, mut state: u32, letter: u64, owed: u64, salt: u64) -> Option<(usize, bool)> {
+        for _ in 0..FORESEEN_EDGES {
+            let rank = |(nth, edge): &(u64, &Edge)| {
+                // Now and then a longer way is taken, since the nearest cycle may accept no run of the model.
+                let luck = scramble(salt ^ nth ^ u64::from(state) << 32);
+                let is_detour = edge.target != state && luck >> 62 == 0;
+                let cost = (self.distance(edge.target), (edge.promises & owed).count_ones());
+                (if is_detour { (0, 0) } else { cost }, luck)
+            };
+            let (_, edge) = (0..).zip(&self.edges[state as usize]).min_by_key(rank)?;
+            let unkept = self
+                .recurrences
+                .iter()
+                .filter(|each| edge.promises != u64::MAX && each.promise & edge.promises & owed != 0);
+            let mut cubes = [edge.guard].into_iter().chain(unkept.map(|each| each.kept_by));
+            let flaw = cubes.find_map(|cube| cube.flaw(letter, salt));
+            if flaw.is_some() || std::mem::replace(&mut state, edge.target) == edge.target {
+                return flaw;
+            }
+        }
+        None
     }
 
     /// The number of states.

@@ -1,0 +1,99 @@
+//! Dives: CTL, LTL and liveness on place/transition nets that are far too large to explore.
+//!
+//! A dive is a depth-first search of limited effort that plays the token game, and so makes one successor at a time.
+//! Each has its own manner of choosing. Short dives are many and long ones few (Luby, Sinclair and Zuckerman, "Optimal
+//! speedup of Las Vegas algorithms", 1993), and their efforts grow without bound, so every finite graph is decided in
+//! the end. Markings are compared in full, never by their hashes alone.
+
+mod game;
+mod manner;
+mod markings;
+
+pub(crate) use game::Game;
+pub(crate) use manner::{Fan, Manner};
+pub(crate) use markings::scramble;
+use netfold_kernel::walker::Rules;
+use netfold_model::net::Touch;
+use netfold_model::{Answer, Atom, Formula, Limit, Net, Outcome, TransitionId};
+
+pub use crate::ctl::dive::ctl;
+pub use crate::ctl::liveness_dive::liveness;
+pub use crate::ltl::dive::{Knowledge, ltl};
+use crate::stubborn::Relations;
+
+/// The name under which dives answer.
+pub const ENGINE: &str = "dive";
+
+/// The effort of the shortest dives.
+const LEAST_EFFORT: u64 = 1 << 9;
+
+/// A net laid out for dives. Any number of them can share it.
+pub struct Board<'a> {
+    rules: Rules<'a>,
+    pub(crate) relations: Option<Relations>,
+    writes: Vec<Touch>,
+    /// For each transition, where its writes start, and a measure of how many tokens it removes.
+    outlines: Vec<(u32, u32)>,
+}
+
+impl<'a> Board<'a> {
+    /// Lays out a net. Time is ignored.
+    pub fn new(net: &'a Net) -> Self {
+        let (mut writes, mut outlines) = (Vec::new(), Vec::new());
+        for transition in net.transition_ids() {
+            let start = writes.len();
+            writes.extend(net.touches(transition).into_iter().filter(Touch::writes));
+            let gain: i64 = writes[start..].iter().map(|touch| touch.change.clamp(-256, 256)).sum();
+            outlines.push((start as u32, (i64::from(i32::MAX) - gain) as u32));
+        }
+        outlines.push((writes.len() as u32, 0));
+        Self { rules: Rules::new(net), relations: Relations::new(net), writes, outlines }
+    }
+
+    /// The net.
+    pub fn net(&self) -> &Net {
+        self.rules.net()
+    }
+
+    #[inline]
+    fn writes(&self, transition: TransitionId) -> &[Touch] {
+        let at = transition.index();
+        &self.writes[self.outlines[at].0 as usize..self.outlines[at + 1].0 as usize]
+    }
+
+    #[inline]
+    fn drain(&self, transition: TransitionId) -> u32 {
+        self.outlines[transition.index()].1
+    }
+}
+
+/// The efforts of the dives, without end. Each size is eight times the one below, and a sixth as frequent.
+pub(crate) fn efforts() -> impl Iterator<Item = u64> {
+    (1u64..).map(|number| {
+        let (mut count, mut effort) = (number, LEAST_EFFORT);
+        while count.is_multiple_of(6) {
+            (count, effort) = (count / 6, effort.saturating_mul(8));
+        }
+        // The first ones are tiny, which gives short traces where there are any.
+        effort.min(number.saturating_pow(3))
+    })
+}
+
+/// The same formula with its lists of transitions ascending.
+pub(crate) fn with_sorted_atoms(formula: &Formula) -> Formula {
+    formula.substitute(&mut |atom| {
+        let mut atom = atom.clone();
+        if let Atom::Fireable(transitions) = &mut atom {
+            transitions.sort_unstable();
+        }
+        Formula::Atom(atom)
+    })
+}
+
+pub(crate) fn verdict(value: bool) -> Answer {
+    Answer::new(ENGINE, Outcome::Verdict(value))
+}
+
+pub(crate) fn unknown(limit: Limit) -> Answer {
+    Answer::new(ENGINE, Outcome::Unknown(limit))
+}
