@@ -13,6 +13,7 @@ macro_rules! emit {
 mod atomic;
 pub mod cuf;
 mod format;
+pub mod hierarchy;
 pub mod picture;
 mod properties;
 mod read;

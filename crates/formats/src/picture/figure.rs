@@ -272,7 +272,7 @@ fn detour([from, to]: [usize; 2], bodies: &[Body]) -> Option<Vector> {
 }
 
 /// Drops the points at which a route does not turn.
-fn straightened(route: &[Vector]) -> Vec<Vector> {
+pub fn straightened(route: &[Vector]) -> Vec<Vector> {
     let mut kept = vec![route[0]];
     for &[point, next] in route[1..].array_windows() {
         let last = kept[kept.len() - 1];

@@ -10,6 +10,7 @@
 //! assert!(drawing.render(Picture::Svg).unwrap().contains(">switch</text>"));
 //! ```
 
+mod arrange;
 mod chart;
 mod dot;
 mod figure;

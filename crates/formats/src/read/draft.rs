@@ -15,8 +15,8 @@ use crate::Result;
 use crate::xml::Element;
 
 /// Priorities that are given pair by pair are closed under transitivity, so their number is limited.
-const MAX_PRIORITY_PAIRS: usize = 1 << 20;
-const MAX_RANKED_TRANSITIONS: usize = 1 << 12;
+pub const MAX_PRIORITY_PAIRS: usize = 1 << 20;
+pub const MAX_RANKED_TRANSITIONS: usize = 1 << 12;
 
 /// A place or a transition.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -59,6 +59,8 @@ pub struct Draft<'a> {
     pub builder: NetBuilder,
     pub places: HashMap<String, PlaceId>,
     pub transitions: HashMap<String, TransitionId>,
+    /// The part of a PNML file that holds netfold's pages and properties.
+    pub own_part: Option<Element<'a>>,
     warnings: Vec<Diagnostic>,
     /// Where each node first occurs.
     place_spans: Vec<Range<usize>>,
@@ -76,6 +78,7 @@ impl<'a> Draft<'a> {
             builder: NetBuilder::new(stem.to_string_lossy()),
             places: HashMap::default(),
             transitions: HashMap::default(),
+            own_part: None,
             warnings: Vec::new(),
             place_spans: Vec::new(),
             transition_spans: Vec::new(),

@@ -6,7 +6,7 @@ pub(crate) mod draft;
 mod greatspn;
 mod hips;
 pub(crate) mod lola;
-mod numbers;
+pub(crate) mod numbers;
 mod pages;
 mod pep;
 mod pnml;
@@ -18,6 +18,7 @@ pub(crate) mod tina;
 
 use netfold_model::{Diagnostic, Net, Source};
 
+use crate::hierarchy::{self, Saved};
 use crate::{Format, Result, cuf, xml};
 use draft::Draft;
 pub(crate) use draft::unknown;
@@ -54,6 +55,14 @@ pub struct Reading {
     pub contents: Contents,
     /// What the user should know all the same.
     pub warnings: Vec<Diagnostic>,
+    /// The pages and properties that netfold saved with the net. Its errors must be heeded.
+    pub saved: Saved,
+}
+
+impl Reading {
+    fn plain(format: Format, contents: Contents) -> Self {
+        Self { format, contents, warnings: Vec::new(), saved: Saved::default() }
+    }
 }
 
 /// Reads a model. `name` is the file's path, for its extension and for messages.
@@ -67,11 +76,11 @@ pub struct Reading {
 pub fn read(name: &str, bytes: Vec<u8>, options: &ReadOptions) -> Result<Reading> {
     if options.format.map_or_else(|| cuf::is_cuf(name, &bytes), |format| format == Format::Cuf) {
         let net = cuf::read(name, &bytes)?;
-        return Ok(Reading { format: Format::Cuf, contents: Contents::Net(net), warnings: Vec::new() });
+        return Ok(Reading::plain(Format::Cuf, Contents::Net(net)));
     }
     let source = xml::decode(name, bytes)?;
     let format = options.format.map_or_else(|| Format::detect(&source), Ok)?;
-    let typed = |contents| Ok(Reading { format, contents, warnings: Vec::new() });
+    let typed = |contents| Ok(Reading::plain(format, contents));
     if format == Format::Maria {
         return typed(Contents::Maria(source));
     }
@@ -102,6 +111,8 @@ pub fn read(name: &str, bytes: Vec<u8>, options: &ReadOptions) -> Result<Reading
             )));
         }
     }
-    let (net, warnings) = draft.finish()?;
-    Ok(Reading { format, contents: Contents::Net(net), warnings })
+    let own_part = draft.own_part.take();
+    let (net, mut warnings) = draft.finish()?;
+    let saved = own_part.map(|part| hierarchy::file::read(&part, &net, &mut warnings)).transpose()?;
+    Ok(Reading { format, contents: Contents::Net(net), warnings, saved: saved.unwrap_or_default() })
 }

@@ -28,9 +28,9 @@ pub struct Written {
 
 /// Writes a net, unless the format cannot express its behaviour.
 pub fn write(net: &Net, format: Format) -> Result<Written> {
-    let mut job = Job { net: Cow::Borrowed(net), format, out: String::new(), warnings: Vec::new() };
+    let mut job = Job::new(net, format);
     match format {
-        Format::Pnml => pnml::write(&mut job)?,
+        Format::Pnml => pnml::write(&mut job, "")?,
         Format::Tina => tina::write(&mut job)?,
         Format::Lola => text::write_lola(&mut job)?,
         Format::Pep => text::write_pep(&mut job)?,
@@ -48,6 +48,12 @@ pub fn write(net: &Net, format: Format) -> Result<Written> {
         job.warn(format!("the format `{format}` has no final markings, so they are left out"));
     }
     Ok(Written { text: job.out, warnings: job.warnings })
+}
+
+/// PNML with further lines at the end of its net.
+pub(crate) fn pnml_with(net: &Net, lines: &str) -> Result<String> {
+    let mut job = Job::new(net, Format::Pnml);
+    pnml::write(&mut job, lines).map(|()| job.out)
 }
 
 /// All arcs of a transition. A reset arc has weight 1.
@@ -73,7 +79,11 @@ struct Job<'a> {
     warnings: Vec<Diagnostic>,
 }
 
-impl Job<'_> {
+impl<'a> Job<'a> {
+    fn new(net: &'a Net, format: Format) -> Self {
+        Self { net: Cow::Borrowed(net), format, out: String::new(), warnings: Vec::new() }
+    }
+
     fn warn(&mut self, message: impl Into<String>) {
         self.warnings.push(Diagnostic::new(message).warning());
     }

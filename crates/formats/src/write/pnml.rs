@@ -19,7 +19,7 @@ const RULES: Rules = Rules {
     has_labels: true,
 };
 
-pub fn write(job: &mut Job<'_>) -> Result<()> {
+pub fn write(job: &mut Job<'_>, last_lines: &str) -> Result<()> {
     let original = job.net.clone();
     let features = original.features();
     if features.capacities {
@@ -84,7 +84,7 @@ pub fn write(job: &mut Job<'_>) -> Result<()> {
         }
         emit!(out, "    </finalmarkings>");
     }
-    emit!(out, "  </net>\n</pnml>");
+    emit!(out, "{last_lines}  </net>\n</pnml>");
     Ok(())
 }
 

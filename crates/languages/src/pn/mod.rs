@@ -43,6 +43,8 @@ pub struct Options {
     pub defines: Vec<(String, Option<i64>)>,
     /// Where `#include` looks, after the folder of the including file.
     pub include_folders: Vec<PathBuf>,
+    /// If set, only files under this canonical path can be included, once links are followed.
+    pub confined_to: Option<PathBuf>,
 }
 
 impl Options {

@@ -64,9 +64,7 @@ pub fn first(text: &str, span: Span) -> Token<'_> {
     let (kind, length) = match rest.chars().next() {
         None => return Token { kind: Kind::End, text: "", start: span.start },
         Some('0'..='9') => (Kind::Number, run(|c| c.is_alphanumeric() || c == '_')),
-        Some(c) if c.is_alphabetic() || c == '_' => {
-            (Kind::Word, run(|c| c.is_alphanumeric() || matches!(c, '_' | '\'')))
-        }
+        Some(c) if c.is_alphabetic() || c == '_' => (Kind::Word, word_length(rest)),
         Some('"') => quotation(rest),
         // A character constant of a dialect may hold a bracket or a quote.
         Some('\'') if rest.as_bytes().get(2) == Some(&b'\'') => (Kind::Symbol, 3),
@@ -75,6 +73,13 @@ pub fn first(text: &str, span: Span) -> Token<'_> {
         }
     };
     Token { kind, text: &rest[..length], start: span.end - rest.len() }
+}
+
+/// A word goes on over a dot that stands right between two of its parts, as in `stage2.buffer`.
+fn word_length(text: &str) -> usize {
+    let is_part = |c: char| c.is_alphanumeric() || matches!(c, '_' | '\'');
+    let ends = |&(at, c): &(usize, char)| !(is_part(c) || c == '.' && text[at + 1..].starts_with(is_part));
+    text.char_indices().find(ends).map_or(text.len(), |end| end.0)
 }
 
 pub fn tokens(text: &str, mut span: Span) -> impl Iterator<Item = Token<'_>> {

@@ -87,6 +87,15 @@ impl<'a> Reader<'a> {
 
     /// Reads a property file, and reports every statement that is wrong.
     pub fn file(&mut self, source: &Source) -> Result<Vec<Stated>, InputError> {
+        let (properties, mut errors) = self.statements(source);
+        if properties.is_empty() && errors.is_empty() {
+            errors.push(source.error(0..0, "this file states no property"));
+        }
+        if errors.is_empty() { Ok(properties) } else { Err(InputError(errors)) }
+    }
+
+    /// The properties of a file that can be read, which may be none, and what is wrong with the others.
+    pub fn statements(&mut self, source: &Source) -> (Vec<Stated>, Vec<Diagnostic>) {
         const MAX_ERRORS: usize = 20;
         let source = &file::without_comments(source, self.dialect.uses_hash());
         let (mut properties, mut errors) = (Vec::new(), Vec::new());
@@ -99,10 +108,7 @@ impl<'a> Reader<'a> {
                 break;
             }
         }
-        if properties.is_empty() && errors.is_empty() {
-            errors.push(source.error(0..0, "this file states no property"));
-        }
-        if errors.is_empty() { Ok(properties) } else { Err(InputError(errors)) }
+        (properties, errors)
     }
 
     fn statement(&mut self, source: &Source, span: Span) -> Result<Option<Stated>, Diagnostic> {

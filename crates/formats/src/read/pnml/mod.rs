@@ -170,8 +170,12 @@ impl<'a, 'd> Reader<'a, 'd> {
                     self.xml.skip()?;
                 }
                 "toolspecific" if tag.has("tool", "netfold")? => {
-                    if let Some(note) = self.xml.tree(tag)?.find("unfollowedTime") {
+                    let part = self.xml.tree(tag)?;
+                    if let Some(note) = part.find("unfollowedTime") {
                         self.draft.unfollowed_time(|| note.text.to_string());
+                    }
+                    if part.find("drawing").or(part.find("properties")).is_some() {
+                        self.draft.own_part = Some(part);
                     }
                 }
                 "toolspecific" if tag.has("tool", "nupn")? => self.units(tag)?,

@@ -24,9 +24,9 @@ pub fn tokens(
     errors: &mut Vec<Error>,
 ) -> Vec<Token> {
     let symbols = options.defines.iter().map(|define| define.0.clone()).collect();
-    let folders = &options.include_folders;
+    let (folders, root) = (&options.include_folders, options.confined_to.as_deref());
     let mut this =
-        Preprocessor { folders, symbols, sources, errors, tokens: Vec::new(), includes: 0, bytes: 0 };
+        Preprocessor { folders, root, symbols, sources, errors, tokens: Vec::new(), includes: 0, bytes: 0 };
     if let Err(error) = this.file(source, Span::default(), 0) {
         this.errors.push(error);
     }
@@ -39,6 +39,7 @@ pub fn tokens(
 
 struct Preprocessor<'a> {
     folders: &'a [PathBuf],
+    root: Option<&'a Path>,
     symbols: HashSet<String>,
     sources: &'a mut SourceMap,
     errors: &'a mut Vec<Error>,
@@ -177,9 +178,16 @@ impl Preprocessor<'_> {
     fn find(&self, name: &str, span: Span, includer: &str) -> Result<Source> {
         let folders =
             Path::new(includer).parent().into_iter().chain(self.folders.iter().map(PathBuf::as_path));
-        let path = folders.chain([Path::new("")]).map(|folder| folder.join(name)).find(|path| path.is_file());
-        let path = path.ok_or_else(|| {
-            Error::new(span, format!("there is no file `{name}`")).help("name its folder with `-I`")
+        let is_allowed = |path: &Path| {
+            self.root.is_none_or(|root| path.canonicalize().is_ok_and(|real| real.starts_with(root)))
+        };
+        let path = folders
+            .chain([Path::new("")])
+            .map(|folder| folder.join(name))
+            .find(|path| is_allowed(path) && path.is_file());
+        let path = path.ok_or_else(|| match self.root {
+            None => Error::new(span, format!("there is no file `{name}`")).help("name its folder with `-I`"),
+            Some(_) => Error::new(span, format!("there is no file `{name}` in the opened folder")),
         })?;
         match std::fs::read(&path) {
             Ok(bytes) => Ok(Source::decode(path.to_string_lossy(), &bytes)),
