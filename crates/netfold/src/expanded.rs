@@ -11,7 +11,7 @@ use std::time::Duration;
 use netfold_explicit::reach::{Coverage, Search, Visitor};
 use netfold_kernel::{Batch, IncidentKind, StateId};
 use netfold_model::typed::{Instance, Judgement, TypedNet, Value};
-use netfold_model::{Budget, Diagnostic, Formula, Limit, Net, PlaceId, Query, Trace};
+use netfold_model::{Budget, Diagnostic, Formula, Limit, Net, PlaceId, Query, Trace, TransitionId};
 use netfold_structure::expansion::{Expansion, expand, expand_within};
 use netfold_structure::{Effort, state_equation};
 
@@ -108,6 +108,23 @@ impl<'a> Expanded<'a> {
     /// The place/transition net as a model of its own.
     pub fn model(&self) -> &Model {
         &self.model
+    }
+
+    /// For each place and each transition of the net, the one of the model that it comes from, if any.
+    pub fn origins(&self) -> (Vec<Option<PlaceId>>, Vec<Option<TransitionId>>) {
+        let net = self.net();
+        let Some(expansion) = &self.expansion else {
+            return (net.place_ids().map(Some).collect(), net.transition_ids().map(Some).collect());
+        };
+        let (mut places, mut transitions) =
+            (vec![None; net.places().len()], vec![None; net.transitions().len()]);
+        for typed in PlaceId::all(expansion.typed().places.len()) {
+            expansion.places_of(typed).for_each(|place| places[place.index()] = Some(typed));
+        }
+        for typed in TransitionId::all(expansion.typed().transitions.len()) {
+            expansion.transitions_of(typed).for_each(|instance| transitions[instance.index()] = Some(typed));
+        }
+        (places, transitions)
     }
 
     /// A question about the model, as one about the net, or why there is none with the same answer.

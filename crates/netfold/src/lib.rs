@@ -16,7 +16,9 @@
 pub mod analyze;
 mod check;
 mod convert;
+pub mod editing;
 mod error;
+pub mod examples;
 mod expanded;
 mod findings;
 mod graph_file;
@@ -27,6 +29,7 @@ mod model;
 pub mod programs;
 mod properties;
 mod race;
+mod saved;
 mod split;
 mod states;
 mod storage;
@@ -45,20 +48,22 @@ pub use mcc::{Examination, examine};
 pub use model::Model;
 pub use netfold_disk::Lossy;
 pub use netfold_formats::picture::Picture;
-pub use netfold_formats::{Format, ReadOptions, write_atomically};
+pub use netfold_formats::{Format, ReadOptions, hierarchy, write_atomically};
 pub use netfold_languages::pn::Options as PnOptions;
 pub use netfold_languages::property::Stated;
+pub use netfold_model::Location;
 pub use netfold_model::{
     Answer, Budget, Diagnostic, Directory, Ending, Extent, FairSet, Formula, Global, InputError, Limit,
     Linear, Net, NetBuilder, Outcome, PlaceId, Progress, Property, Query, ReplayError, Source, Step,
     Strength, Trace, TransitionId, net,
 };
 pub use properties::PropertySource;
+pub use saved::check_all;
 pub use states::{Count, StateSpace, StatesOptions, states};
 pub use storage::Storage;
 pub use story::{Change, NamedTrace, Story, StoryStep};
 pub use threads::ThreadIds;
-pub use timed::{Game, Simulation, simulate, solve};
+pub use timed::{Game, Simulation, explorer, simulate, solve};
 pub use unfold::{PrefixFormat, Unfolded, unfold};
 
 /// What [`unfold`] takes and gives.

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use netfold_formats::{Contents, ReadOptions};
 use netfold_languages::pn;
-use netfold_model::{Budget, Diagnostic, Source};
+use netfold_model::{Budget, Diagnostic, InputError, Source};
 
 use crate::programs::{Concurrent, ProgramOptions, is_program};
 use crate::{Error, Model};
@@ -31,15 +31,25 @@ impl Model {
         if size > 1 << 20 {
             budget.admit(usize::try_from(size).unwrap_or(usize::MAX).saturating_mul(2))?;
         }
-        Self::read_within(&path.to_string_lossy(), read_file(path)?, options, Some(budget))
+        Self::read_within(&path.to_string_lossy(), read_file(path)?, options, budget)
     }
 
     /// Reads a model from the bytes of a file. `name` is its path, for its extension and for messages.
     pub fn read(name: &str, bytes: Vec<u8>, options: &LoadOptions) -> Result<Self, Error> {
-        Self::read_within(name, bytes, options, None)
+        Self::parse(name, bytes, options, None)
     }
 
-    fn read_within(
+    /// Like [`Self::read`], but gives up once a budget ends: a short `.pn` text can stand for a very large net.
+    pub fn read_within(
+        name: &str,
+        bytes: Vec<u8>,
+        options: &LoadOptions,
+        budget: &Budget,
+    ) -> Result<Self, Error> {
+        Self::parse(name, bytes, options, Some(budget))
+    }
+
+    fn parse(
         name: &str,
         bytes: Vec<u8>,
         options: &LoadOptions,
@@ -51,6 +61,9 @@ impl Model {
             return Err(Error::usage(format!("only a .prog program has a memory model, and {name} is none")));
         }
         let reading = netfold_formats::read(name, bytes, &options.read)?;
+        if !reading.saved.errors.is_empty() {
+            return Err(InputError([reading.saved.errors, reading.warnings].concat()).into());
+        }
         let mut model = match reading.contents {
             Contents::Net(mut net) => {
                 if options.untimed {
@@ -77,6 +90,8 @@ impl Model {
             }
         };
         model.warnings.extend(reading.warnings);
+        let saved = Some(reading.saved.properties).filter(|text| !text.is_empty());
+        model.saved = saved.map(|text| Source::new(format!("<properties of {name}>"), text).into());
         if !model.is_pn() && !options.pn.defines.is_empty() {
             model
                 .warnings

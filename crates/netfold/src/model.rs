@@ -6,7 +6,7 @@ use std::sync::atomic::AtomicBool;
 use netfold_kernel::System;
 use netfold_languages::pn::Program;
 use netfold_model::typed::TypedNet;
-use netfold_model::{Budget, Diagnostic, Directory, Limit, Net, Semantics};
+use netfold_model::{Budget, Diagnostic, Directory, Limit, Net, Semantics, Source};
 
 use crate::Error;
 
@@ -19,6 +19,8 @@ pub struct Model {
     pub(crate) program: Option<Arc<Program>>,
     /// The program whose net this is.
     pub(crate) concurrent: Option<Arc<crate::programs::Concurrent>>,
+    /// The text of the properties that the file holds beside the net.
+    pub(crate) saved: Option<Arc<Source>>,
     /// Raised when a search meets an evaluation error or a rejected marking.
     pub(crate) alarm: Arc<AtomicBool>,
     /// How large the markings of a net with thread ids have become.
@@ -80,6 +82,7 @@ impl Model {
             warnings: Vec::new(),
             program: None,
             concurrent: None,
+            saved: None,
             alarm: Arc::default(),
             growth: Arc::default(),
         }
@@ -111,6 +114,11 @@ impl Model {
             Kind::Net(net) => Some(net),
             Kind::Typed(_) => None,
         }
+    }
+
+    /// The program, if this is the net of one.
+    pub fn as_program(&self) -> Option<&crate::programs::Concurrent> {
+        self.concurrent.as_deref()
     }
 
     /// The names of the places and transitions, in both directions.

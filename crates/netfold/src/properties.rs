@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use netfold_formats::xml;
 use netfold_languages::cunf;
 use netfold_languages::property::{Counts, Reader, Stated};
-use netfold_model::{Atom, Formula, Global, InputError, Property, Query, Source};
+use netfold_model::{Atom, Diagnostic, Directory, Formula, Global, InputError, Property, Query, Source};
 
 use crate::analyze::workflow::Process;
 use crate::load::read_source;
@@ -26,17 +26,27 @@ pub enum PropertySource {
 impl Model {
     /// Reads properties of this model, in order, and reports every one that is wrong.
     pub fn properties(&self, sources: &[PropertySource]) -> Result<Vec<Stated>, Error> {
+        self.with_reader(|reader, directory| read_all(sources, reader, directory))
+    }
+
+    /// Reads the text of a property file: the properties that are right, which may be none, and what is wrong with
+    /// the others.
+    pub fn read_properties(&self, source: &Source) -> (Vec<Stated>, Vec<Diagnostic>) {
+        self.with_reader(|reader, _| reader.statements(source))
+    }
+
+    fn with_reader<T>(&self, read: impl FnOnce(&mut Reader<'_>, &Directory<'_>) -> T) -> T {
         let directory = self.directory();
         if let Some(program) = &self.program {
-            return read_all(sources, &mut Reader::new(&directory, &**program), &directory);
+            return read(&mut Reader::new(&directory, &**program), &directory);
         }
         if let Some(program) = &self.concurrent {
             let dialect = Counts::of_program(program.lowered(), &directory);
-            return read_all(sources, &mut Reader::new(&directory, &dialect), &directory);
+            return read(&mut Reader::new(&directory, &dialect), &directory);
         }
         with_semantics!(self, net => {
             let dialect = Counts::new(net, &directory);
-            read_all(sources, &mut Reader::new(&directory, &dialect), &directory)
+            read(&mut Reader::new(&directory, &dialect), &directory)
         })
     }
 
@@ -68,14 +78,14 @@ pub(crate) fn stated(name: &str, query: Query) -> Stated {
     Stated { property: Property { name: name.to_owned(), query }, meaning: None }
 }
 
-fn as_stated(read: Result<Vec<Property>, netfold_model::Diagnostic>) -> Result<Vec<Stated>, InputError> {
+fn as_stated(read: Result<Vec<Property>, Diagnostic>) -> Result<Vec<Stated>, InputError> {
     Ok(read?.into_iter().map(|property| Stated { property, meaning: None }).collect())
 }
 
 fn read_all(
     sources: &[PropertySource],
     reader: &mut Reader<'_>,
-    directory: &netfold_model::Directory<'_>,
+    directory: &Directory<'_>,
 ) -> Result<Vec<Stated>, Error> {
     // Files go first, so that the fluents they declare are known to the other sources.
     let mut order: Vec<_> = (0..sources.len()).collect();

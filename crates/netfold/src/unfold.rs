@@ -74,6 +74,11 @@ impl Unfolded<'_> {
         self.expanded.net()
     }
 
+    /// The same, with the way back to the model.
+    pub fn expanded(&self) -> &Expanded<'_> {
+        &self.expanded
+    }
+
     /// Writes the prefix to a file, and gives any warnings.
     pub fn write(&self, path: &Path, format: PrefixFormat) -> Result<Vec<Diagnostic>, Error> {
         let (bytes, warnings) = match format {

@@ -1,6 +1,7 @@
 //! Models with time. Engines follow time on place/transition nets, so a typed net is expanded for them.
 
 mod classes;
+pub mod explorer;
 mod game;
 mod measures;
 

@@ -52,12 +52,15 @@ pub fn parse_size(text: &str) -> Result<u64, &'static str> {
 }
 
 /// The shared options, put to work.
+#[derive(Clone)]
 pub struct Context {
     pub json: bool,
     pub engine: Engine,
 
     pub seed: u64,
     pub budget: Budget,
+    /// The studio's model, which stands in for the file that a command names.
+    pub given: Option<Model>,
 }
 
 impl Context {
@@ -78,7 +81,7 @@ impl Context {
             EngineName::Symbolic => Engine::Symbolic,
             EngineName::Unfolding => Engine::Unfolding,
         };
-        Self { json: shared.json, engine, seed: shared.seed, budget }
+        Self { json: shared.json, engine, seed: shared.seed, budget, given: None }
     }
 
     /// What the shared options say about deciding properties.
@@ -182,6 +185,9 @@ pub fn spare_inputs<'a>(output: &Path, inputs: impl IntoIterator<Item = &'a Path
 impl ModelFile {
     /// Loads the model, and prints its warnings.
     pub fn load(&self, context: &Context) -> Result<Model, Error> {
+        if let Some(model) = &context.given {
+            return Ok(model.clone());
+        }
         let read = ReadOptions {
             format: self.format,
             net: self.net.clone(),

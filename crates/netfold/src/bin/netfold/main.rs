@@ -6,6 +6,7 @@ mod findings;
 mod progress;
 mod searching;
 mod storage;
+mod studio;
 mod terminal;
 mod traces;
 

@@ -3,10 +3,11 @@
 use std::borrow::Cow;
 use std::fmt::Display;
 use std::io::{ErrorKind, Write};
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use anstyle::{AnsiColor, Style};
-use netfold::{Diagnostic, Error};
+use netfold::{Budget, Diagnostic, Error};
 
 use crate::Status;
 
@@ -23,6 +24,13 @@ pub fn print(text: impl Display) {
 
 /// Prints text as it is, and says whether anyone still reads it.
 pub fn write(text: &str) -> bool {
+    if let Some((captured, most, budget)) = &mut *CAPTURE.lock().expect("no writer panics") {
+        captured.push_str(text);
+        if captured.len() > *most {
+            budget.cancel();
+        }
+        return true;
+    }
     // Dropping styles goes byte by byte, so the lines after the last one take the direct way.
     let (styled, rest) = text.split_at(
         text.rfind('\x1b').map_or(0, |last| text[last..].find('\n').map_or(text.len(), |end| last + end + 1)),
@@ -37,6 +45,15 @@ pub fn write(text: &str) -> bool {
         }
         written => written.is_ok(),
     }
+}
+
+static CAPTURE: Mutex<Option<(String, usize, Budget)>> = Mutex::new(None);
+
+/// What `work` prints, which then does not reach standard output. Past `most` bytes, its budget is cancelled.
+pub fn capture<T>(most: usize, budget: &Budget, work: impl FnOnce() -> T) -> (T, String) {
+    let swap = |capture| std::mem::replace(&mut *CAPTURE.lock().expect("no writer panics"), capture);
+    swap(Some((String::new(), most, budget.clone())));
+    (work(), swap(None).map(|capture| capture.0).unwrap_or_default())
 }
 
 pub fn print_json(value: &serde_json::Value) {
@@ -54,6 +71,11 @@ pub fn has_printed_json() -> bool {
 pub fn report(diagnostic: &Diagnostic) {
     // There is nowhere left to report a failure of standard error.
     writeln!(anstream::stderr(), "{}", diagnostic.render(true)).ok();
+}
+
+/// Says something that is neither a result nor a warning.
+pub fn note(text: &str) {
+    writeln!(anstream::stderr(), "{FAINT}{text}{FAINT:#}").ok();
 }
 
 pub fn report_error(error: &Error) {

@@ -19,7 +19,7 @@ const INDENT: &str = "         ";
 pub struct Check {
     #[command(flatten)]
     model: ModelFile,
-    /// Such as 'AG (a + b <= 1)', 'EF deadlock' or 'bound(p)' [default: deadlock, boundedness, dead transitions]
+    /// Such as 'AG (a + b <= 1)', 'EF deadlock' or 'bound(p)' [default: deadlock, boundedness, dead transitions, and those saved in the file]
     #[arg(value_name = "PROPERTY", help_heading = None)]
     formulas: Vec<String>,
     /// Read properties from a file: text, or the contest's XML
@@ -56,7 +56,10 @@ impl Check {
             .for_each(|warning| terminal::report(&warning));
         let mut options = self.searching.options(&model, context)?;
         options.storage = self.storage.options();
-        let report = context.work(|budget| netfold::check(&model, &properties, &options, budget))?;
+        let report = context.work(|budget| match properties.is_empty() {
+            true => netfold::check_all(&model, &options, budget),
+            false => netfold::check(&model, &properties, &options, budget),
+        })?;
         if context.json {
             let results: Value = report.results.iter().map(|checked| result_json(&model, checked)).collect();
             let mut keys = json!({ "results": results });

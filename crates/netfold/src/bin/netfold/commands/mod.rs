@@ -1,7 +1,7 @@
 //! One module for each command: its options, and how its results are printed.
 
 mod analyze;
-mod check;
+pub mod check;
 mod convert;
 pub mod maria;
 mod mcc;
@@ -9,7 +9,7 @@ mod replay;
 mod runs;
 mod simulate;
 mod states;
-mod unfold;
+pub mod unfold;
 
 use netfold::Error;
 
@@ -34,6 +34,8 @@ pub enum Command {
     Replay(replay::Replay),
     /// Write the net in another format, or draw it
     Convert(convert::Convert),
+    /// Draw, play and verify nets in the browser
+    Studio(crate::studio::Studio),
     /// Run an examination of the Model Checking Contest
     Mcc(mcc::Mcc),
     /// MARIA's own options and query language
@@ -51,6 +53,7 @@ impl Command {
             Self::Simulate(command) => command.run(context),
             Self::Replay(command) => command.run(context),
             Self::Convert(command) => command.run(context),
+            Self::Studio(command) => command.run(context),
             Self::Mcc(command) => command.run(context),
             Self::Maria(_) => Err(Error::usage("`maria` has options of its own, and comes first")),
         }

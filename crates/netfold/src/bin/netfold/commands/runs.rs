@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use netfold::programs::{Behaviour, Concurrent, Equivalence, MemoryModel, Phase, Proof, Run};
-use netfold::{Error, Limit, Picture};
+use netfold::{Error, Limit, Model, NamedTrace, Picture};
 use serde_json::{Map, Value, json};
 
 use crate::Status;
@@ -47,6 +47,8 @@ pub struct Runs {
 /// The results so far, as text and as JSON.
 struct Page<'a> {
     program: &'a Concurrent,
+    /// For the studio, which plays runs on the net.
+    net: Option<Model>,
     lines: Vec<String>,
     keys: Map<String, Value>,
     witnesses: Vec<Value>,
@@ -69,9 +71,12 @@ impl Runs {
                 .map(|picture| (path, picture))
                 .ok_or_else(|| Error::usage("a Hasse diagram is written to an .svg, .tex or .dot file"))
         });
-        let (hasse, program) = (hasse.transpose()?, &Concurrent::load(&self.path, options)?);
+        let (hasse, given) = (hasse.transpose()?, context.given.as_ref().and_then(Model::as_program));
+        let program = &given
+            .map_or_else(|| Concurrent::load(&self.path, options), |given| Ok(given.under(options.model)))?;
+        let net = given.map(|_| program.clone().into());
         let (lines, keys, witnesses, shown) = Default::default();
-        let mut page = Page { program, lines, keys, witnesses, shown, status: Status::Holds };
+        let mut page = Page { program, net, lines, keys, witnesses, shown, status: Status::Holds };
         page.keys.insert("model".into(), json!(options.model.name()));
         if self.outline {
             page.proof(context.work(|budget| program.prove(budget))?, context);
@@ -149,12 +154,33 @@ impl Page<'_> {
                 ("written", json!(step.written)),
                 ("test", json!(step.test)),
             ];
+            let drawn = self.net.iter().flat_map(|_| {
+                [
+                    ("effect", json!(Concurrent::describe(step))),
+                    ("completes", json!(step.completes)),
+                    ("isEvent", json!(step.access.is_some())),
+                    ("writes", json!(step.access.map(|access| access.writes))),
+                ]
+            });
             keys.extend(
-                all.into_iter().filter(|pair| !pair.1.is_null()).map(|(key, value)| (key.to_owned(), value)),
+                all.into_iter()
+                    .chain(drawn)
+                    .filter(|pair| !pair.1.is_null())
+                    .map(|(key, value)| (key.to_owned(), value)),
             );
             Value::from(keys)
         });
         steps.collect()
+    }
+
+    /// Adds a run to what is said of it.
+    fn with_run(&self, mut keys: Value, run: &Run) -> Value {
+        keys["run"] = self.run_json(run);
+        if let Some(net) = &self.net {
+            keys["file"] =
+                net.trace_text(&[NamedTrace { name: String::new(), trace: run.trace.clone() }]).into();
+        }
+        keys
     }
 
     fn show(&mut self, title: String, run: &Run) {
@@ -236,7 +262,7 @@ impl Page<'_> {
             {
                 self.lines.push(format!("      {thread} waits at `{text}` on line {line}"));
             }
-            self.witnesses.push(json!({ "of": key, "run": self.run_json(&run) }));
+            self.witnesses.push(self.with_run(json!({ "of": key }), &run));
             self.status = Status::False;
         }
         self.keys.extend(usual.map(|_| ("added_to_sc".into(), additions)));
@@ -258,7 +284,7 @@ impl Page<'_> {
             let (title, is_added) = (self.tuple(cells, values), added.binary_search(&values).is_ok());
             self.lines.push(format!("  {title}{}", if is_added { "  (not under sc)" } else { "" }));
             let Some(run) = run else { continue };
-            self.witnesses.push(json!({ "of": key, "values": values, "run": self.run_json(run) }));
+            self.witnesses.push(self.with_run(json!({ "of": key, "values": values }), run));
             if with_runs && (nth < SHOWN_RUNS || added.first() == Some(&values)) {
                 self.show(title, run);
             }
@@ -295,9 +321,12 @@ impl Page<'_> {
                 self.lines.push(format!("    {BAD}the final condition is violated{BAD:#}"));
                 self.status = Status::False;
             }
-            let (violates, run) = (class.violation.is_some(), self.run_json(run));
+            let violates = class.violation.is_some();
             list.push(
-                json!({ "outcomes": outcomes, "violates_final": violates, "order": order, "run": run }),
+                self.with_run(
+                    json!({ "outcomes": outcomes, "violates_final": violates, "order": order }),
+                    run,
+                ),
             );
         }
         self.set("complete", json!(true));

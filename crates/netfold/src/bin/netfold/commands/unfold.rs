@@ -140,7 +140,7 @@ fn prefix_text(model: &Model, unfolded: &Unfolded<'_>) -> String {
 
 const UNBOUNDED: &str = "no finite prefix is complete, since this run adds tokens for ever";
 
-fn prefix_json(model: &Model, unfolded: &Unfolded<'_>) -> Value {
+pub fn prefix_json(model: &Model, unfolded: &Unfolded<'_>) -> Value {
     let Size { histories, events, conditions, cutoffs } = unfolded.prefix.size();
     let mut keys = json!({
         "histories": histories,

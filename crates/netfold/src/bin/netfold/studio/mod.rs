@@ -1,0 +1,71 @@
+//! `netfold studio`: the server behind the editor in the browser. `studio/src/api.ts` defines what it answers.
+//!
+//! The server checks requests, and reads and writes files. It never parses a model: that, and all analysis, is done
+//! in child processes of the same binary, so that no model can take it down with the user's unsaved work.
+
+mod drafts;
+mod failure;
+mod folder;
+mod guard;
+mod http;
+mod process;
+mod saving;
+mod service;
+mod shelf;
+mod worker;
+
+use std::net::{Ipv4Addr, TcpListener};
+use std::path::{Path, PathBuf};
+
+use netfold::Error;
+
+use crate::arguments::Context;
+use crate::{Status, terminal};
+use folder::Folder;
+use service::Service;
+
+#[derive(clap::Args)]
+pub struct Studio {
+    /// A model to open, or a folder. The studio reaches no file outside that folder, or the model's own
+    #[arg(value_name = "MODEL|FOLDER", default_value = ".")]
+    path: PathBuf,
+    /// The port on 127.0.0.1 [default: a free one]
+    #[arg(long, value_name = "N", default_value_t = 0, hide_default_value = true, help_heading = None)]
+    port: u16,
+    /// Only print the address, and start no browser
+    #[arg(long, help_heading = None)]
+    no_open: bool,
+    /// Serve the page from this folder, while working on it
+    #[arg(long, value_name = "DIR", hide = true)]
+    bundle: Option<PathBuf>,
+}
+
+impl Studio {
+    pub fn run(self, context: &Context) -> Result<Status, Error> {
+        if let Some(root) = std::env::var_os(process::WORKER_VARIABLE) {
+            worker::serve(Path::new(&root), context);
+        }
+        let (folder, model) = Folder::around(&self.path).map_err(|e| Error::file("open", &self.path, e))?;
+        let failed = |error| Error::usage(format!("cannot serve the studio on port {}: {error}", self.port));
+        let service = Service::new(folder, model).map_err(failed)?;
+        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, self.port)).map_err(failed)?;
+        let token = guard::Token::new().map_err(failed)?;
+        let url = format!("http://{}/#token={token}", listener.local_addr().map_err(failed)?);
+        if context.json {
+            terminal::print_json(&serde_json::json!({ "url": url }));
+        } else {
+            terminal::print(&url);
+        }
+        terminal::note("The studio runs at this address until Ctrl-C.");
+        if !self.no_open && open::that_detached(&url).is_err() {
+            terminal::note("No browser could be started; open the address in one.");
+        }
+        http::serve(listener, token, service, self.bundle).map_err(failed)?;
+        Ok(Status::Holds)
+    }
+}
+
+/// Locks a mutex. A request that panicked with it must not fail all later ones.
+fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+}
