@@ -30,6 +30,26 @@ impl<'a> Effort<'a> {
         Self { budget: self.budget, ..Self::of(steps.min(self.most.saturating_sub(self.spent))) }
     }
 
+    /// The steps that are left.
+    pub fn remaining(&self) -> u64 {
+        self.most.saturating_sub(self.spent)
+    }
+
+    /// Gives some work at most this many steps, and at most half of those left. `None` if they were too few.
+    pub fn portion<T>(
+        &mut self,
+        steps: u64,
+        work: impl FnOnce(&mut Self) -> Result<T, Limit>,
+    ) -> Result<Option<T>, Limit> {
+        let mut portion = self.at_most(steps.min(self.remaining() / 2));
+        let result = work(&mut portion);
+        self.spent += portion.spent;
+        match result {
+            Err(_) if portion.spent > portion.most => self.poll().map(|()| None),
+            result => result.map(Some),
+        }
+    }
+
     /// The budget that is polled.
     pub fn budget(&self) -> Option<&'a Budget> {
         self.budget

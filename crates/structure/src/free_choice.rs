@@ -33,9 +33,7 @@ impl FreeChoice {
         incidence: &Incidence,
         effort: &mut Effort,
     ) -> Result<Self, Limit> {
-        if !meets_rank_theorem(net, topology, incidence, effort)?
-            && let Some(siphon) = topology.siphon_without_marked_trap(net, effort)?
-        {
+        if let Some(siphon) = fatal_siphon(net, topology, incidence, effort)? {
             return Ok(Self::NotLive(siphon));
         }
         let mut semiflows = System::new(vec![Domain::NonNegative; net.places().len()]);
@@ -63,6 +61,19 @@ impl FreeChoice {
         }
         Ok(Self::LiveSafe(cover))
     }
+}
+
+/// A siphon that keeps an extended free-choice net from being live.
+pub(crate) fn fatal_siphon(
+    net: &Net,
+    topology: &Topology,
+    incidence: &Incidence,
+    effort: &mut Effort,
+) -> Result<Option<Vec<PlaceId>>, Limit> {
+    if meets_rank_theorem(net, topology, incidence, effort)? {
+        return Ok(None);
+    }
+    topology.siphon_without_marked_trap(net, effort)
 }
 
 /// Whether the net is connected, conservative and consistent, has one cluster more than its rank, and marks every

@@ -3,6 +3,7 @@
 mod expansion;
 mod flows;
 mod linear;
+mod prover;
 mod rewrite;
 mod sets;
 mod state_equation;

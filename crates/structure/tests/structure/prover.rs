@@ -1,0 +1,146 @@
+use std::cell::RefCell;
+use std::collections::HashMap;
+
+use netfold_model::{Atom, Formula, Net, Query, TransitionId};
+use netfold_structure::Effort;
+use netfold_structure::prover::{Attempt, Prover, Technique};
+use netfold_tester::proptest::collection::vec;
+use netfold_tester::proptest::prelude::*;
+use netfold_tester::{Graph, Shape, ctl_formulas, for_all, nets, propositions, sums};
+
+use crate::rewrite::verdict;
+
+fn all_shapes() -> impl Strategy<Value = Net> {
+    prop_oneof![
+        nets(Shape::EXTENDED),
+        nets(Shape { growing: true, weight: 3, ..Shape::EXTENDED }),
+        nets(Shape { places: 12, transitions: 16, tokens: 1, weight: 1, ..Shape::EXTENDED }),
+        nets(Shape { tokens: 5, weight: 4, ..Shape::PLAIN }),
+    ]
+}
+
+fn effort() -> Effort<'static> {
+    Effort::of(1 << 24)
+}
+
+#[derive(Debug, Default)]
+struct Tally(RefCell<HashMap<String, u32>>);
+
+impl Tally {
+    fn count(&self, what: impl std::fmt::Debug) {
+        *self.0.borrow_mut().entry(format!("{what:?}")).or_default() += 1;
+    }
+
+    fn of(&self, what: impl std::fmt::Debug) -> u32 {
+        self.0.borrow().get(&format!("{what:?}")).copied().unwrap_or(0)
+    }
+}
+
+fn fireable(transition: TransitionId) -> Formula {
+    Formula::Atom(Atom::Fireable(vec![transition]))
+}
+
+#[test]
+fn what_is_refuted_is_unreachable() {
+    let tally = Tally::default();
+    for_all(2500, (all_shapes(), vec(propositions(), 6)), |(net, plans)| {
+        let Some(graph) = Graph::explore(&net, 300) else { return };
+        let (mut prover, parts) = (Prover::new(&net), Vec::from_iter(plans.iter().map(|plan| plan.on(&net))));
+        let together = parts.chunks(2).map(|both| Formula::And(both.to_vec()));
+        for target in together.chain(parts.clone()).chain([Formula::Atom(Atom::Deadlock)]).cycle().take(20) {
+            let is_reachable = graph.distance_to(&target).is_some();
+            match prover.refute(&target, &mut effort()) {
+                Ok(Attempt::Refuted(technique)) => {
+                    assert!(!is_reachable, "{technique:?} {target:?}");
+                    tally.count(technique);
+                }
+                _ if is_reachable => {}
+                _ => tally.count("missed"),
+            }
+        }
+    });
+    let techniques = [Technique::Equation, Technique::Traps, Technique::Causality, Technique::Induction];
+    assert!(techniques.iter().all(|technique| tally.of(technique) > 0), "{tally:?}");
+    assert!(tally.of(Technique::Invariants) > 10 * tally.of("missed"), "{tally:?}");
+}
+
+#[test]
+fn running_out_of_effort_spoils_nothing() {
+    for_all(1000, (all_shapes(), vec((propositions(), 0..6000u64), 8)), |(net, questions)| {
+        let Some(graph) = Graph::explore(&net, 200) else { return };
+        let mut prover = Prover::new(&net);
+        for (plan, steps) in questions {
+            let target = plan.on(&net);
+            let is_refuted =
+                matches!(prover.refute(&target, &mut Effort::of(steps)), Ok(Attempt::Refuted(_)));
+            assert!(!is_refuted || graph.distance_to(&target).is_none());
+        }
+    });
+}
+
+#[test]
+fn bounds_hold_and_are_mostly_tight() {
+    let tally = Tally::default();
+    for_all(1500, (all_shapes(), sums()), |(net, sum)| {
+        let Some(graph) = Graph::explore(&net, 300) else { return };
+        let (sum, mut prover) = (sum.on(&net), Prover::new(&net));
+        let ceiling = prover.upper_bound(&sum, sum.value(|place| net[place].initial), &mut effort()).unwrap();
+        assert!(ceiling.proved.is_none_or(|proved| proved.0 >= graph.bound(&sum)));
+        tally.count(ceiling.proved.is_some_and(|proved| proved.0 == graph.bound(&sum)));
+        let is_safe = graph.markings.iter().flatten().all(|&tokens| tokens <= 1);
+        let is_proved = prover.prove_safe(&mut effort()).unwrap();
+        assert!(is_safe || !is_proved);
+        tally.count((is_safe, is_proved));
+        let ranges = prover.ranges(&mut effort()).unwrap();
+        for (range, &tokens) in graph.markings.iter().flat_map(|marking| ranges.iter().zip(marking)) {
+            assert!(range.least <= tokens && range.most.is_none_or(|most| tokens <= most));
+        }
+    });
+    assert!(tally.of(true) > 10 * tally.of(false), "{tally:?}");
+    assert!(tally.of((true, true)) > 10 * tally.of((true, false)), "{tally:?}");
+}
+
+#[test]
+fn dead_transitions_never_fire_and_liveness_is_right() {
+    let tally = Tally::default();
+    let small = nets(Shape { places: 3, transitions: 4, weight: 1, ..Shape::PLAIN });
+    for_all(2000, prop_oneof![all_shapes(), small], |net| {
+        let Some(graph) = Graph::explore(&net, 200) else { return };
+        let (mut prover, all) = (Prover::new(&net), Vec::from_iter(net.transition_ids()));
+        let can_fire = |t| graph.ctl(&Formula::Exists(Box::new(Formula::Finally(Box::new(fireable(t))))));
+        if let Some((is_live, technique)) = prover.liveness(&mut effort()).unwrap() {
+            assert_eq!(is_live, all.iter().all(|&transition| !can_fire(transition).contains(&false)));
+            tally.count(technique);
+        }
+        let dead = prover.dead_transitions(&all, &mut effort());
+        for transition in all {
+            assert!(!(dead.contains(&transition) && can_fire(transition)[0]));
+            tally.count((can_fire(transition)[0], dead.contains(&transition)));
+        }
+    });
+    assert!(tally.of((false, true)) > 10 * tally.of((false, false)), "{tally:?}");
+    assert!(tally.of(Technique::Repetition) > 50 && tally.of(Technique::Siphons) > 50, "{tally:?}");
+}
+
+#[test]
+fn simplifying_keeps_verdicts() {
+    let tally = Tally::default();
+    for_all(800, (all_shapes(), ctl_formulas()), |(net, plan)| {
+        let Some(graph) = Graph::explore(&net, 100) else { return };
+        let query = Query::Ctl(plan.on(&net));
+        let simpler = Prover::new(&net).simplify(&query, &mut effort());
+        assert_eq!(verdict(&graph, &simpler), verdict(&graph, &query));
+        tally.count(matches!(simpler, Query::Ctl(Formula::Const(_))));
+    });
+    assert!(tally.of(true) > tally.of(false), "{tally:?}");
+}
+
+#[test]
+fn a_prover_can_move_to_another_thread() {
+    let net = Net::default();
+    let mut prover = Prover::new(&net);
+    let attempt = std::thread::scope(|scope| {
+        scope.spawn(move || prover.refute(&!Formula::Atom(Atom::Deadlock), &mut effort())).join().unwrap()
+    });
+    assert_eq!(attempt, Ok(Attempt::Refuted(Technique::Invariants)));
+}
