@@ -426,6 +426,10 @@ export interface ProgramStep {
   read?: number;
   written?: number;
   test?: boolean;
+  /** What it did, in words such as `reads 1`. */
+  effect: string;
+  /** Set for an access to a shared variable or a mutex. */
+  writes?: boolean;
 }
 
 /** The keys of `netfold runs --json`. */
@@ -438,7 +442,10 @@ export interface Runs extends Record<string, unknown> {
   failure?: boolean | null;
   deadlock?: boolean | null;
   final?: boolean | null;
-  witnesses?: { of: string; values?: number[]; run: ProgramStep[] }[];
+  /** `file` is the run as a trace file. */
+  witnesses?: { of: string; values?: number[]; run: ProgramStep[]; file?: string }[];
+  classes?: { outcomes: number[][]; violates_final: boolean; order: string; run: ProgramStep[]; file?: string }[];
+  added_to_sc?: { outcomes: number[][] };
 }
 
 export interface Progress {

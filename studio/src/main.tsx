@@ -18,6 +18,7 @@ import { Shell, starting } from "./shell/Shell";
 import { isDirty, origin } from "./store/document";
 import { notify, registeredViews } from "./store/layout";
 import { keepCompiled } from "./store/model";
+import { ViewActions, views } from "./views";
 
 async function start(): Promise<void> {
   const session = (server.value = await api.session());
@@ -39,11 +40,12 @@ async function start(): Promise<void> {
 registeredViews.value = [
   { id: "net", title: "Net", icon: Waypoints, slot: "main", Component: Editor },
   { id: "design", title: "Design", icon: SlidersHorizontal, slot: "side", Component: Inspector },
+  ...views,
 ];
 effect(() => void (document.title = `${isDirty.value ? "• " : ""}${origin.value.name} – netfold studio`));
 // Pasting a new launch's address into this tab changes only its fragment.
 addEventListener("hashchange", () => typeof starting.value === "string" && location.reload());
-render(<Shell Actions={() => null} />, document.body);
+render(<Shell Actions={ViewActions} />, document.body);
 
 start().catch((error: unknown) => {
   const isRefused = error instanceof ApiError && error.kind === "forbidden";

@@ -1,0 +1,143 @@
+/** The token game. Its actions run one after another, so clicks that outrun the server all count, in order. */
+
+import { batch, computed, signal } from "@preact/signals";
+import { useEffect } from "preact/hooks";
+import { api, ApiError, type Holding, type Lack, type Move, type Point, type Position } from "../../api";
+import { model, recompile, revision, withModel } from "../../store/model";
+import { animateFiring, reveal } from "../../store/overlay";
+import { placeNames } from "../shared/model";
+import { spotlight } from "../shared/spotlight";
+import { entry } from "../shared/words";
+import { History, type Witness } from "./history";
+
+/** A history as it was after the last action. */
+export interface Game {
+  history: History;
+  cursor: number;
+  length: number;
+  state: number;
+  marking: ReadonlyMap<string, Holding>;
+  witness: Witness | undefined;
+}
+
+/** What a click on a node has to say or ask. */
+export type Question = { name: string; at: Point } & ({ moves: Move[] } | { lacks: Lack[] } | { tokens?: Holding });
+
+const published = signal<Game | null>(null);
+const seen = signal<{ history: History; position: Position } | null>(null);
+
+/** The game on the current net. An edit ends it. */
+export const game = computed(() => (published.value?.history.revision === revision.value ? published.value : null));
+/** The last position that the server gave, which trails the game by one request. */
+export const lastPosition = computed(() => (seen.value?.history === game.value?.history ? seen.value?.position : null));
+/** The position at the cursor, once it is known. */
+export const position = computed(() => (lastPosition.value?.state === game.value?.state ? lastPosition.value : null));
+export const failure = signal<Error | null>(null);
+export const question = signal<Question | null>(null);
+/** Whether the canvas goes to each transition that fires, also on other pages. */
+export const follows = signal(true);
+
+async function begun(): Promise<History> {
+  const asked = revision.peek();
+  return game.peek()?.history ?? withModel(async (handle) => new History(handle, asked, await api.position(handle, 0)));
+}
+
+async function positionIn(history: History): Promise<Position> {
+  const known = seen.peek();
+  if (known?.history === history && known.position.state === history.state) return known.position;
+  const found = await api.position(history.model, history.state);
+  const position = found.dead ? await api.position(history.model, found.state, true) : found;
+  seen.value = { history, position };
+  return position;
+}
+
+function publish(history: History): void {
+  const { cursor, state, witness } = history;
+  batch(() => {
+    if (state !== published.peek()?.state) question.value = spotlight.value = null;
+    published.value = {
+      history,
+      cursor,
+      state,
+      witness,
+      length: history.steps.length,
+      marking: new Map(history.marking),
+    };
+  });
+}
+
+let queue = Promise.resolve();
+let waiting = 0;
+
+/** Runs an action on the game of the net as it is now, and shows the result. */
+export function act(action: (history: History) => unknown): Promise<void> {
+  const asked = revision.peek();
+  waiting++;
+  return (queue = queue.then(async () => {
+    waiting--;
+    if (asked !== revision.peek()) return;
+    try {
+      const history = await begun();
+      failure.value = null;
+      await action(history);
+      publish(history);
+      // While the user scrubs, only the place where they stop needs its moves.
+      if (!waiting) await positionIn(history);
+    } catch (error) {
+      if (asked !== revision.peek()) return;
+      failure.value = error as Error;
+      if (!(error instanceof ApiError && error.kind === "gone")) return;
+      published.value = null;
+      await recompile();
+    }
+  }));
+}
+
+/** The game, for a view that starts one if there is none. */
+export function useGame(): Game | null {
+  const isMissing = !game.value && !!model.value;
+  useEffect(() => void (isMissing && act(() => undefined)), [isMissing, revision.value]);
+  return game.value;
+}
+
+/** Shows on the net the step that led to the cursor. */
+export function showStep(history: History, milliseconds?: number): void {
+  const transition = history.steps[history.cursor - 1]?.transition;
+  if (transition === undefined) return;
+  if (follows.peek()) reveal(transition);
+  if (milliseconds !== 0) animateFiring(transition, milliseconds);
+}
+
+const isSame = (a: Move, b?: Move): boolean => a.transition === b?.transition && a.binding === b.binding;
+
+/** Fires a move from the cursor. The recorded run is kept if that is its next step. */
+export async function take(history: History, move: Move): Promise<void> {
+  if (isSame(move, history.steps[history.cursor])) history.seek(history.cursor + 1);
+  else if (move.state === undefined) throw new Error(`\`${move.transition}\` fails: ${move.error}`);
+  else history.branch(move, await api.position(history.model, move.state));
+}
+
+export function fire(wanted: Move): void {
+  question.value = null;
+  void act(async (history) => {
+    const move = (await positionIn(history)).moves.find((move) => isSame(move, wanted));
+    if (!move) return;
+    await take(history, move);
+    showStep(history);
+  });
+}
+
+/** Fires a transition. If it has several bindings or none, or the node is a place, a popover follows. */
+export function clickNode(name: string, at: Point): void {
+  void act(async (history) => {
+    if (placeNames.peek().includes(name)) return (question.value = { name, at, tokens: history.marking.get(name) });
+    const moves = (await positionIn(history)).moves.filter(({ transition }) => transition === name);
+    if (moves.length > 1) return (question.value = { name, at, moves });
+    if (!moves[0]) {
+      const { lacks } = await api.position(history.model, history.state, true);
+      return (question.value = { name, at, lacks: entry(lacks, name) ?? [] });
+    }
+    await take(history, moves[0]);
+    animateFiring(name);
+  });
+}
