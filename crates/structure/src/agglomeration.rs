@@ -5,10 +5,11 @@
 //! does an empty place that only moves from one other place can fill. The reachable markings of the net are
 //! then exactly those whose sums over the merged places are reachable in the reduced net.
 
-use netfold_model::net::{ArcKind, Touch};
+use netfold_model::net::Touch;
 use netfold_model::{Budget, Limit, MAX_TOKENS, Net, NetBuilder, PlaceId, Tokens, TransitionId};
 
 use crate::Components;
+use crate::reduction::touches::{add_arcs, as_move, merged};
 
 /// Each round undoes one level of nesting of cycles and chains.
 const MAX_ROUNDS: usize = 24;
@@ -94,25 +95,11 @@ impl Merger {
 
     /// The touches of a transition on the merged places.
     fn merged(&mut self, touches: &[Touch]) -> Vec<Touch> {
-        let mut merged: Vec<_> =
-            touches.iter().map(|&touch| Touch { place: self.root(touch.place), ..touch }).collect();
-        merged.sort_unstable_by_key(|touch| touch.place);
-        merged.dedup_by(|later, kept| {
-            let is_same = later.place == kept.place;
-            if is_same {
-                (kept.at_least, kept.change) = (kept.at_least + later.at_least, kept.change + later.change);
-            }
-            is_same
-        });
-        merged
+        merged(touches, |place| self.root(place))
     }
 
     fn as_move(&self, touches: &[Touch]) -> Option<(PlaceId, PlaceId)> {
-        let [first, second] = touches else { return None };
-        let (from, to) = if first.change < 0 { (first, second) } else { (second, first) };
-        let is_move = (from.at_least, from.change, to.at_least, to.change) == (1, -1, 0, 1);
-        (is_move && self.is_plain[from.place.index()] && self.is_plain[to.place.index()])
-            .then_some((from.place, to.place))
+        as_move(touches).filter(|(from, to)| self.is_plain[from.index()] && self.is_plain[to.index()])
     }
 
     /// Merges distinct roots into the first, unless the result would have two resting members.
@@ -182,14 +169,7 @@ impl Merger {
             builder.transition(net[transition].name.clone());
             for touch in self.merged(own) {
                 let place = numbers[touch.place.index()].expect("every root has a place");
-                builder.arc(ArcKind::Input, place, transition, touch.at_least);
-                builder.arc(ArcKind::Output, place, transition, touch.apply(touch.at_least));
-                if touch.below != Tokens::MAX {
-                    builder.arc(ArcKind::Inhibitor, place, transition, touch.below);
-                }
-                if touch.reset {
-                    builder.arc(ArcKind::Reset, place, transition, 1);
-                }
+                add_arcs(&mut builder, transition, &Touch { place, ..touch }, false);
             }
         }
         Agglomeration { net: builder.build().expect("the sums were seen to fit"), members, is_restless }

@@ -12,6 +12,7 @@ mod incidence;
 pub mod linear;
 mod properties;
 pub mod prover;
+pub mod reduction;
 pub mod sat;
 mod semiflows;
 mod siphons;

@@ -4,6 +4,7 @@ mod expansion;
 mod flows;
 mod linear;
 mod prover;
+mod reduction;
 mod rewrite;
 mod sets;
 mod state_equation;
