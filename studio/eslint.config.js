@@ -27,7 +27,16 @@ export default defineConfig(
     files: ["**/*.js"],
     languageOptions: {
       globals: {
-        ...readable("process", "console", "Buffer", "URL", "fetch", "AbortController", "performance"),
+        ...readable(
+          "process",
+          "console",
+          "Buffer",
+          "URL",
+          "URLSearchParams",
+          "fetch",
+          "AbortController",
+          "performance",
+        ),
         // For the functions that tests run in the page.
         ...readable("window", "document", "requestAnimationFrame", "DataTransfer", "File"),
       },

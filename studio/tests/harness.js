@@ -61,7 +61,8 @@ class Studio {
 
   async start(...args) {
     const bundle = process.env.STUDIO_BUNDLE ? ["--bundle", path.resolve(process.env.STUDIO_BUNDLE)] : [];
-    this.server = spawn(NETFOLD, ["studio", "--port", "0", "--no-open", ...bundle, ...args], {
+    const port = args.includes("--port") ? [] : ["--port", "0"];
+    this.server = spawn(NETFOLD, ["studio", ...port, "--no-open", ...bundle, ...args], {
       cwd: this.folder,
       env: { ...process.env, HOME: this.home, XDG_STATE_HOME: path.join(this.home, "state") },
       stdio: ["ignore", "pipe", "inherit"],

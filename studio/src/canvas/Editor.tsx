@@ -33,12 +33,8 @@ function follow(canvas: Surface): (() => void)[] {
   let shownKey = "";
 
   const draw = effect(() => {
-    canvas.show({
-      page: preview.value ?? shownPage.value,
-      pages: net.value?.pages,
-      notes: lastValid.value?.notes,
-      looks: looks.value,
-    });
+    const scene = { pages: net.value?.pages, notes: lastValid.value?.notes, looks: looks.value };
+    canvas.show({ ...scene, page: preview.value ?? shownPage.value }, preview.value !== null);
     const [key, ids] = [viewKey.value, selection.value];
     untracked(() => {
       if (key !== shownKey) {

@@ -4,7 +4,7 @@ import { openPage, selection } from "../store/document";
 import { overlay } from "../store/overlay";
 import { add, lineOf } from "./draw";
 import type { Figure } from "./figures";
-import { coordinates, plus, times, type Point } from "./geometry";
+import { coordinates, times, type Point } from "./geometry";
 import { tool } from "./state";
 import type { Surface } from "./surface";
 
@@ -60,11 +60,11 @@ export class Handles {
       figure.bends?.forEach((bend, index) => addHandle({ kind: "bend", index }, bend, "bend"));
       return;
     }
-    const half = { x: figure.width / 2, y: figure.height / 2 };
+
     for (const [name, way] of Object.entries(WAYS)) {
       const handle = addHandle(
         { kind: "next", way },
-        plus(half, times(way, (way.x ? half.x : half.y) + 11)),
+        times(way, (way.x ? figure.width : figure.height) / 2 + 11),
         `next ${name}`,
       );
       add(handle, "path", { d: "M-3 0H3M0-3V3" });

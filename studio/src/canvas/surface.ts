@@ -14,7 +14,7 @@ import moveCanvas from "diagram-js/lib/navigation/movecanvas";
 import { signal } from "@preact/signals";
 import { add, drawArc, drawNode, lineOf } from "./draw";
 import { figuresOf, type Figure, type Figures, type NodeFigure, type Scene } from "./figures";
-import { bounds, centre, minus, plus, times, type Box, type Point } from "./geometry";
+import { bounds, centre, coordinates, minus, plus, times, type Box, type Point } from "./geometry";
 
 /** What diagram-js holds for a figure. */
 export interface Drawn extends Box {
@@ -60,6 +60,10 @@ export class Surface {
   readonly viewport = signal<Viewport>({ x: 0, y: 0, scale: 1 });
   figures: Figures = new Map();
   private readonly drawn = new Map<string, Drawn>();
+  /** A sheet of its own over the figures. What changes on it does not make the browser paint them all again. */
+  private readonly sheet: SVGElement;
+  /** The figures that are on the sheet for the time of a drag, each with the mark that it left. */
+  private readonly lifted = new Map<Element, Comment>();
   private readonly resizing = new ResizeObserver(() => this.canvas.resized());
 
   constructor(readonly container: HTMLElement) {
@@ -71,6 +75,7 @@ export class Surface {
     this.canvas = this.diagram.get("canvas");
     this.events = this.diagram.get("eventBus");
     this.canvas.getRootElement();
+    this.sheet = add(add(container, "svg", { class: "sheet" }), "g", {});
 
     this.events.on<{ gfx: SVGElement; element: Drawn }>(
       ["render.shape", "render.connection"],
@@ -78,17 +83,18 @@ export class Surface {
       ({ gfx, element }) => {
         const figure = element.figure!;
         if (figure.type === "arc") drawArc(gfx, figure);
-        else {
-          gfx.setAttribute("transform", `translate(${figure.width / 2} ${figure.height / 2})`);
-          drawNode(gfx, figure);
-        }
+        else drawNode(gfx, figure);
         return gfx;
       },
     );
     // The drawn shapes take the pointer themselves, which saves an element for each.
     this.events.on("interactionEvents.createHit", FIRST, () => false);
-    this.events.on<{ viewbox: Viewport }>("canvas.viewbox.changed", ({ viewbox: { x, y, scale } }) => {
+    this.events.on("canvas.viewbox.changed", () => {
+      // The event's own numbers are rounded, and the sheet must lie exactly over the figures.
+      const { a: scale, e, f } = container.querySelector<SVGGElement>(".viewport")!.transform.baseVal[0]!.matrix;
+      const [x, y] = [-e / scale, -f / scale];
       this.viewport.value = { x, y, scale };
+      this.sheet.setAttribute("transform", `scale(${scale}) translate(${-x} ${-y})`);
       container.classList.toggle("far", scale < SCALES.legible);
       container.style.backgroundSize = `${20 * scale}px ${20 * scale}px`;
       container.style.backgroundPosition = `${(10 - x) * scale}px ${(10 - y) * scale}px`;
@@ -102,7 +108,8 @@ export class Surface {
     this.diagram.destroy();
   }
 
-  show(scene: Scene): void {
+  show(scene: Scene, isDragged = false): void {
+    if (!isDragged) this.putDown();
     this.figures = figuresOf(scene, this.figures);
     for (const [id, element] of this.drawn) {
       if (this.figures.get(id)?.type === element.figure?.type) continue;
@@ -112,8 +119,23 @@ export class Surface {
     }
     for (const figure of this.figures.values()) {
       const element = this.drawn.get(figure.id);
-      if (element?.figure !== figure) this.draw(figure, element);
+      if (element?.figure === figure) continue;
+      this.draw(figure, element);
+      if (isDragged) this.lift(this.graphics(figure.id)!.parentElement!);
     }
+  }
+
+  private lift(group: Element): void {
+    if (this.lifted.has(group)) return;
+    const mark = document.createComment("");
+    group.replaceWith(mark);
+    this.lifted.set(group, mark);
+    this.sheet.append(group);
+  }
+
+  private putDown(): void {
+    for (const [group, mark] of this.lifted) mark.replaceWith(...(group.isConnected ? [group] : []));
+    this.lifted.clear();
   }
 
   private draw(figure: Figure, old: Drawn | undefined): void {
@@ -130,6 +152,7 @@ export class Surface {
     graphics.classList.remove(...outdated);
     graphics.classList.add(...classesOf(figure));
     graphics.setAttribute(figure.type === "arc" ? "data-arc" : "data-node", figure.id);
+    if (figure.type !== "arc") graphics.setAttribute("transform", `translate(${coordinates(figure)})`);
     if (figure.type === "place") graphics.setAttribute("data-tokens", String(figure.tokens));
   }
 
@@ -140,7 +163,7 @@ export class Surface {
 
   /** A new group above the figures. */
   layer(name: string): SVGElement {
-    return add(this.canvas.getLayer("above"), "g", { class: name });
+    return add(this.sheet, "g", { class: name });
   }
 
   nodes(): NodeFigure[] {
