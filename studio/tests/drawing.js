@@ -1,13 +1,9 @@
 /** What a user does in the editor, for the tests. */
 
 import { button } from "./harness.js";
+import { named } from "./viewing.js";
 
-/** A drawn place, transition or instance by its name. */
-export function named(page, name, state = "") {
-  return page
-    .locator(`.canvas [data-node]${state}`)
-    .filter({ has: page.locator(`.label:text-is(${JSON.stringify(name)})`) });
-}
+export { named };
 
 export const body = (page, name) => named(page, name).locator(".body");
 export const arcs = (page, state = "") => page.locator(`.canvas .arc${state}`);

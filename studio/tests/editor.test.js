@@ -20,6 +20,7 @@ studioTest("a drawn net's deadlock is found and replayed", {}, async ({ page }) 
   const verdict = page.getByRole("article", { name: "no deadlock" });
   await verdict.getByText("Fails").waitFor();
   await button(verdict, "Play counterexample").click();
+  await page.getByRole("region", { name: "Dead marking" }).waitFor();
   await named(page, "p3", '[data-tokens="1"]').waitFor();
   await named(page, "p1", '[data-tokens="0"]').waitFor();
   assert.equal(await page.locator(".canvas .enabled").count(), 0);
