@@ -10,6 +10,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use netfold_explicit::reach::{Atlas, Inquiry, Sighting, Tally, Visitor};
 use netfold_kernel::{Batch, IncidentKind, StateId, Successors, System};
+use netfold_model::typed::Marking;
 use netfold_model::{Limit, Trace, TransitionId};
 use serde::{Deserialize, Serialize};
 
@@ -136,8 +137,10 @@ impl Cabinet {
         lock(&self.asked).iter().map(|id| kept[id.index()].clone()).collect()
     }
 
-    pub fn run_to(&self, exhibit: &Exhibit) -> Result<Trace, Limit> {
-        self.runs.as_ref().map_err(Limit::clone)?.get(exhibit).cloned().ok_or(Limit::Cancelled)
+    pub fn add(&self, exhibit: Exhibit) -> StateId {
+        let mut kept = lock(&self.kept);
+        kept.push(exhibit);
+        StateId::new(kept.len() - 1)
     }
 
     fn show(&self, exhibits: &[Exhibit], inquiry: &Inquiry<'_>) -> Result<(), Limit> {
@@ -175,14 +178,17 @@ impl Atlas for Cabinet {
     }
 
     fn keep(&self, _: StateId, state: &[u64]) -> StateId {
-        let mut kept = lock(&self.kept);
-        kept.push(Exhibit { level: self.level.load(Relaxed), state: state.to_vec() });
-        StateId::new(kept.len() - 1)
+        self.add(Exhibit { level: self.level.load(Relaxed), state: state.to_vec() })
+    }
+
+    fn marking(&self, kept: StateId) -> Option<Marking> {
+        self.system.clone().stepper().marking(&lock(&self.kept)[kept.index()].state)
     }
 
     fn trace_to(&self, kept: StateId) -> Result<Trace, Limit> {
         lock(&self.asked).push(kept);
-        self.run_to(&lock(&self.kept)[kept.index()])
+        let runs = self.runs.as_ref().map_err(Limit::clone)?;
+        runs.get(&lock(&self.kept)[kept.index()]).cloned().ok_or_else(cut_short)
     }
 }
 

@@ -27,9 +27,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use netfold_disk::{Fingerprint, Packing};
-use netfold_explicit::reach::{Coverage, Tally, Task};
+use netfold_explicit::reach::{Atlas, Coverage, Tally, Task};
 use netfold_kernel::System;
-use netfold_model::{Budget, Limit, Trace};
+use netfold_model::{Budget, Limit};
 use serde::{Deserialize, Serialize};
 
 pub use hosts::{DEFAULT_PORT, Host, Hosts, MAX_PROCESSES};
@@ -56,8 +56,8 @@ pub struct Survey {
     pub states: u64,
     /// The counts so far.
     pub tally: Tally,
-    /// For each of the tally's sightings, a shortest run to it.
-    pub runs: Vec<Result<Trace, Limit>>,
+    /// Knows the states of the tally's sightings, and shortest runs to them.
+    pub atlas: Box<dyn Atlas + Send>,
     /// How far the search went.
     pub coverage: Result<Coverage, Limit>,
     /// How the work was shared.
@@ -94,6 +94,14 @@ enum SentLimit {
     Cancelled,
     Other(String),
 }
+
+impl std::fmt::Display for Failure {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        Limit::from(self.clone()).fmt(out)
+    }
+}
+
+impl std::error::Error for Failure {}
 
 impl From<Limit> for Failure {
     fn from(limit: Limit) -> Self {

@@ -9,7 +9,7 @@ use std::cell::RefCell;
 use std::io;
 use std::rc::Rc;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use netfold_model::Limit;
 use serde::de::DeserializeOwned;
@@ -90,7 +90,9 @@ impl Mesh {
         let (mut builders, threads) =
             initialize_networking_from_sockets(local, links.streams(), index, 1, hooks).map_err(failed)?;
         let allocator = Allocator::Tcp(builders.remove(0).build());
-        let mut worker = Worker::new(timely::WorkerConfig::default(), allocator, None);
+        // A waiting worker sleeps at once, which it only does with a clock: the threads that it waits for need the core.
+        let config = timely::WorkerConfig::default().idle_spin(Duration::ZERO);
+        let mut worker = Worker::new(config, allocator, Some(Instant::now()));
         let (mut input, trays) =
             (InputHandleVec::new(), Rc::new(RefCell::new([Tray::default(), Tray::default()])));
         trays.borrow_mut().iter_mut().for_each(|tray| tray.notes.resize(count, None));

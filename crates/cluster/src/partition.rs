@@ -24,7 +24,7 @@ const CLASSES: usize = if cfg!(test) { 1 } else { 64 };
 /// After this many partitions that did not last, states are hashed whole.
 const FITS: u32 = if cfg!(test) { 3 } else { 6 };
 /// A level with fewer states for each process takes no longer for being lopsided.
-const SMALL_SHARE: u64 = if cfg!(test) { 0 } else { 256 };
+const SMALL_SHARE: u64 = if cfg!(test) { 1 } else { 256 };
 /// What fitting a partition costs, in states expanded.
 const MOVE_STATES: u64 = if cfg!(test) { 0 } else { 1 << 13 };
 

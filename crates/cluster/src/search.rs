@@ -331,7 +331,7 @@ impl Run<'_> {
         // A rehearsal shows which runs are needed.
         let mut wanted = answer(Err(Limit::Cancelled), &|_, _| ()).asked();
         let sighted = self.tally.sightings.iter().map(|sighting| &ledger.exhibits[sighting.first.index()]);
-        wanted.extend(sighted.clone().cloned());
+        wanted.extend(sighted.cloned());
         let runs = self.mesh.gather(&wanted).and_then(|wanted| {
             let space = space.ok_or(Limit::Memory)?;
             runs_to(&wanted.into_iter().flatten().collect(), self.mesh, space, &self.levels)
@@ -341,7 +341,16 @@ impl Run<'_> {
             answer(runs.map_err(|late| coverage.clone().err().unwrap_or(late)), &|index, answer| {
                 (self.task.on_answer)(index, pumps.get(&index).cloned().unwrap_or(answer));
             });
-        let runs = sighted.map(|exhibit| cabinet.run_to(exhibit)).collect();
-        Survey { states: self.states(), runs, tally: self.tally, coverage, shares: self.shares, resumed: 0 }
+        for sighting in &mut self.tally.sightings {
+            sighting.first = cabinet.add(ledger.exhibits[sighting.first.index()].clone());
+        }
+        Survey {
+            states: self.states(),
+            atlas: Box::new(cabinet),
+            tally: self.tally,
+            coverage,
+            shares: self.shares,
+            resumed: 0,
+        }
     }
 }

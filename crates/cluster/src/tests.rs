@@ -91,7 +91,7 @@ fn agrees<M: Semantics + Sync>(
         })
     });
     for (answers, survey) in all {
-        let Survey { states, tally, runs, coverage, .. } = survey.unwrap();
+        let Survey { states, tally, atlas, coverage, .. } = survey.unwrap();
         assert_eq!(coverage, alone.coverage);
         if coverage == Ok(Coverage::Fatal) {
             continue;
@@ -102,9 +102,10 @@ fn agrees<M: Semantics + Sync>(
             assert_eq!([states, tally.edges, tally.dead_states], counts.map(|count| count as u64));
         }
         assert_eq!(tally.sightings.len(), alone.tally.sightings.len());
-        for (seen, run) in tally.sightings.iter().zip(runs) {
+        for seen in &tally.sightings {
             let known = alone.tally.sightings.iter().find(|known| known.kind == seen.kind).unwrap();
-            let (run, shortest) = (run.unwrap(), alone.search.trace_to(known.first).unwrap());
+            let (run, shortest) =
+                (atlas.trace_to(seen.first).unwrap(), alone.search.trace_to(known.first).unwrap());
             assert_eq!((seen.count, run.steps.len()), (known.count, shortest.steps.len()));
             run.replay(graph.model, |_| ()).unwrap();
         }

@@ -15,6 +15,7 @@
 
 pub mod analyze;
 mod check;
+pub mod cluster;
 mod convert;
 pub mod editing;
 mod error;

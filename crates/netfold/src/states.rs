@@ -208,7 +208,7 @@ fn on_disk(model: &Model, options: &StatesOptions, budget: &Budget) -> Result<St
     })
 }
 
-fn counts(
+pub(crate) fn counts(
     model: &Model,
     options: &StatesOptions,
     states: u64,

@@ -1,6 +1,6 @@
 //! Deciding properties: each goes to an engine that suits it, and each witness is replayed on the way back.
 
-mod evidence;
+pub(crate) mod evidence;
 pub(crate) mod explicit;
 mod on_net;
 mod portfolio;

@@ -16,6 +16,7 @@ mod graph;
 mod searching;
 mod showing;
 mod structure;
+mod together;
 
 use std::collections::BTreeMap;
 use std::fs::File;
@@ -28,6 +29,8 @@ pub use netfold_languages::pn::script::{Command, Statement, is_unfinished};
 use netfold_languages::pn::{self, Program};
 use netfold_model::typed::{Modular, ModuleId, quote_name};
 use netfold_model::{Budget, Diagnostic, Source};
+
+pub use together::Connection;
 
 use crate::Error;
 use graph::StateGraph;
@@ -72,6 +75,8 @@ pub struct Settings {
     pub is_modular: bool,
     /// `-L`: searches count states, and leave out those that are rejected.
     pub is_graphless: bool,
+    /// Whom to search with.
+    pub connection: Option<Connection>,
     /// `-t`: a search ends after this many rejected states and deadlocks, unless it is zero.
     pub tolerance: u64,
     /// `-E`: a search reports its progress after this many edges, unless it is zero.

@@ -71,6 +71,9 @@ impl Run<'_> {
     }
 
     pub(super) fn search(&mut self, from: u32, is_depth_first: bool) -> Result<(), Error> {
+        if let Some(connection) = &self.settings.connection {
+            return self.count_together(connection, from);
+        }
         if self.settings.is_graphless && from == 0 && self.count_quickly()? {
             return Ok(());
         }
@@ -144,7 +147,12 @@ impl Run<'_> {
         Ok(true)
     }
 
-    fn size(&self, states: impl std::fmt::Display, errors: u64, edges: impl std::fmt::Display) -> String {
+    pub(super) fn size(
+        &self,
+        states: impl std::fmt::Display,
+        errors: u64,
+        edges: impl std::fmt::Display,
+    ) -> String {
         let model = &self.model;
         let errors =
             if errors > 0 { format!("{}, ", counted(errors as usize, "error")) } else { String::new() };

@@ -2,6 +2,7 @@
 
 mod analyze;
 mod check;
+mod cluster;
 mod coloured;
 mod convert;
 mod harness;

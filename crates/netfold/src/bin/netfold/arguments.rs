@@ -59,6 +59,8 @@ pub struct Context {
 
     pub seed: u64,
     pub budget: Budget,
+    /// Whether the user has set the threads, and the memory.
+    pub is_set: (bool, bool),
     /// The studio's model, which stands in for the file that a command names.
     pub given: Option<Model>,
 }
@@ -81,7 +83,23 @@ impl Context {
             EngineName::Symbolic => Engine::Symbolic,
             EngineName::Unfolding => Engine::Unfolding,
         };
-        Self { json: shared.json, engine, seed: shared.seed, budget, given: None }
+        Self {
+            json: shared.json,
+            engine,
+            seed: shared.seed,
+            budget,
+            is_set: (shared.threads.is_some(), shared.memory.is_some()),
+            given: None,
+        }
+    }
+
+    /// The budget of one of so many processes that share the cores, and of so many that share the memory. What
+    /// the user has set holds for each.
+    pub fn shared_among(&self, on_cores: usize, in_memory: usize) -> Budget {
+        let (budget, (has_threads, has_memory)) = (self.budget.clone(), self.is_set);
+        let threads = budget.threads() / if has_threads { 1 } else { on_cores };
+        let memory = budget.memory_limit() / if has_memory { 1 } else { in_memory as u64 };
+        budget.with_threads(threads).with_memory(memory)
     }
 
     /// What the shared options say about deciding properties.

@@ -1,6 +1,7 @@
 //! The command line: a thin layer over the `netfold` library, and the only part that prints.
 
 mod arguments;
+mod clustering;
 mod commands;
 mod findings;
 mod progress;

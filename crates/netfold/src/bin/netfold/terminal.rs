@@ -24,6 +24,9 @@ pub fn print(text: impl Display) {
 
 /// Prints text as it is, and says whether anyone still reads it.
 pub fn write(text: &str) -> bool {
+    if is_muted() {
+        return false;
+    }
     if let Some((captured, most, budget)) = &mut *CAPTURE.lock().expect("no writer panics") {
         captured.push_str(text);
         if captured.len() > *most {
@@ -68,7 +71,21 @@ pub fn has_printed_json() -> bool {
     HAS_JSON.load(Ordering::Relaxed)
 }
 
+static IS_MUTED: AtomicBool = AtomicBool::new(false);
+
+/// Drops results and warnings from here on, since another process prints the same.
+pub fn mute() {
+    IS_MUTED.store(true, Ordering::Relaxed);
+}
+
+pub fn is_muted() -> bool {
+    IS_MUTED.load(Ordering::Relaxed)
+}
+
 pub fn report(diagnostic: &Diagnostic) {
+    if diagnostic.is_warning && is_muted() {
+        return;
+    }
     // There is nowhere left to report a failure of standard error.
     writeln!(anstream::stderr(), "{}", diagnostic.render(true)).ok();
 }

@@ -8,6 +8,7 @@ use netfold::{
 use serde_json::{Value, json};
 
 use crate::arguments::{Context, ModelFile, spare_inputs};
+use crate::clustering::Clustering;
 use crate::searching::Searching;
 use crate::storage::Storing;
 use crate::terminal::{self, BAD, FAINT, GOOD, STRONG, UNSURE, listed, plain};
@@ -35,6 +36,8 @@ pub struct Check {
     searching: Searching,
     #[command(flatten)]
     storage: Storing,
+    #[command(flatten)]
+    clustering: Clustering,
 }
 
 impl Check {
@@ -42,6 +45,7 @@ impl Check {
         if let Some(path) = &self.trace {
             spare_inputs(path, self.properties.iter().chain([&self.model.path]))?;
         }
+        let member = self.clustering.enter(self.properties.iter().chain([&self.model.path]), context)?;
         let model = self.model.load(context)?;
         let formulas = self.formulas.clone();
         let sources: Vec<_> = (self.formulas.into_iter().map(PropertySource::Text))
@@ -56,22 +60,29 @@ impl Check {
             .for_each(|warning| terminal::report(&warning));
         let mut options = self.searching.options(&model, context)?;
         options.storage = self.storage.options();
-        let report = context.work(|budget| match properties.is_empty() {
+        let alone = |budget: &_| match properties.is_empty() {
             true => netfold::check_all(&model, &options, budget),
             false => netfold::check(&model, &properties, &options, budget),
-        })?;
+        };
+        let (report, cluster) = match member {
+            Some(member) => member.work(context, |cluster, budget| {
+                netfold::cluster::check(&model, &properties, &options, cluster, budget)
+            })?,
+            None => (context.work(alone)?, None),
+        };
         if context.json {
             let results: Value = report.results.iter().map(|checked| result_json(&model, checked)).collect();
             let mut keys = json!({ "results": results });
             if model.is_pn() {
                 keys["findings"] = findings::json(&model, &report.findings);
             }
+            cluster.into_iter().for_each(|cluster| keys["cluster"] = cluster);
             terminal::print_json(&keys);
         } else {
             report.results.iter().for_each(|checked| terminal::print(result_text(&model, checked)));
             findings::print(&model, &report.findings);
         }
-        if let Some(path) = self.trace {
+        if let Some(path) = self.trace.filter(|_| !terminal::is_muted()) {
             save_traces(&model, &report, &path)?;
         }
         Ok(report

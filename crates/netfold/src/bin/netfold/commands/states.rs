@@ -6,6 +6,7 @@ use netfold::{Diagnostic, Error, Model, StateSpace, StatesOptions};
 use serde_json::{Value, json};
 
 use crate::arguments::{Context, ModelFile, spare_inputs};
+use crate::clustering::Clustering;
 use crate::storage::Storing;
 use crate::terminal::{self, STRONG, UNSURE, counted, plain};
 use crate::{Status, findings, traces};
@@ -19,11 +20,14 @@ pub struct States {
     output: Option<PathBuf>,
     #[command(flatten)]
     storage: Storing,
+    #[command(flatten)]
+    clustering: Clustering,
 }
 
 impl States {
     pub fn run(self, context: &Context) -> Result<Status, Error> {
         self.output.iter().try_for_each(|path| spare_inputs(path, [&self.model.path]))?;
+        let member = self.clustering.enter([&self.model.path], context)?;
         let model = self.model.load(context)?;
         let options = StatesOptions {
             engine: context.engine,
@@ -32,9 +36,16 @@ impl States {
             storage: self.storage.options(),
             ..StatesOptions::default()
         };
-        let space = context.work(|budget| netfold::states(&model, &options, budget))?;
+        let (space, cluster) = match member {
+            Some(member) => member.work(context, |cluster, budget| {
+                netfold::cluster::states(&model, &options, cluster, budget)
+            })?,
+            None => (context.work(|budget| netfold::states(&model, &options, budget))?, None),
+        };
         if context.json {
-            terminal::print_json(&space_json(&model, &space));
+            let mut keys = space_json(&model, &space);
+            cluster.into_iter().for_each(|cluster| keys["cluster"] = cluster);
+            terminal::print_json(&keys);
         } else {
             terminal::print(space_text(&model, &space));
             findings::print(&model, &space.findings);

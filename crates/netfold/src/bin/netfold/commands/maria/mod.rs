@@ -9,7 +9,7 @@ use std::path::Path;
 use std::process::ExitCode;
 use std::sync::{Arc, Mutex};
 
-use netfold::maria::{Command, Output, Session, Statement};
+use netfold::maria::{Command, Connection, Output, Session, Statement};
 use netfold::{Budget, Diagnostic, Error, Source};
 
 use crate::terminal;
@@ -156,6 +156,12 @@ impl Shell {
             't' => settings.tolerance = number()?,
             'E' => settings.edge_interval = number()?,
             'j' => self.budget = self.budget.clone().with_threads(number()?.min(1024) as usize),
+            'k' => {
+                let wrong = || {
+                    refuse(Diagnostic::new(format!("`-k` takes PORT, PORT@HOST or PORT/HOST, not {value:?}")))
+                };
+                settings.connection = Some(Connection::parse(&value).ok_or_else(wrong)?);
+            }
             'a' | 'q' | 'i' => _ = number()?,
             'w' | 'W' => self.warns = letter == 'W',
             'V' | 'h' => {

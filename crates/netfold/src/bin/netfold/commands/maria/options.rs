@@ -1,7 +1,7 @@
 //! MARIA's options, which act in the order given, read as `getopt_long` reads them.
 
 /// The letter, the long name, the argument if there is one, and the help.
-const OPTIONS: [(char, &str, &str, &str); 36] = [
+const OPTIONS: [(char, &str, &str, &str); 37] = [
     ('m', "model", "MODEL", "load a model"),
     ('b', "breadth-first-search", "MODEL", "load a model and generate its graph breadth first"),
     ('d', "depth-first-search", "MODEL", "load a model and generate its graph depth first"),
@@ -18,6 +18,7 @@ const OPTIONS: [(char, &str, &str, &str); 36] = [
     ('t', "tolerance", "N", "end a search after N errors"),
     ('E', "edges", "N", "report progress every N arcs"),
     ('j', "jobs", "N", "use N threads"),
+    ('k', "connect", "PORT[/HOST]", "count with workers, or as one; the server's PORT@HOST leaves loopback"),
     ('w', "no-warnings", "", "print no warnings"),
     ('W', "warnings", "", "print warnings"),
     ('V', "version", "", "print the version"),
