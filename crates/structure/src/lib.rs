@@ -16,6 +16,7 @@ pub mod reduction;
 pub mod sat;
 mod semiflows;
 mod siphons;
+pub mod skeleton;
 pub mod state_equation;
 mod topology;
 

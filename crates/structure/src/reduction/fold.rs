@@ -2,6 +2,15 @@
 
 use netfold_model::{Atom, Formula, Query};
 
+pub(crate) fn formula_of(query: &Query) -> Option<&Formula> {
+    match query {
+        Query::Reachable(formula) | Query::Invariant(formula) | Query::Ctl(formula) | Query::Ltl(formula) => {
+            Some(formula)
+        }
+        _ => None,
+    }
+}
+
 /// The query with each atom replaced, sorted anew. `replace` also learns whether the atom speaks of the initial
 /// marking alone.
 pub(crate) fn rewritten(query: &Query, replace: &mut impl FnMut(&Atom, bool) -> Formula) -> Query {

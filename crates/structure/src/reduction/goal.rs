@@ -7,7 +7,7 @@ use netfold_model::net::Priorities;
 use netfold_model::{Atom, Formula, Global, Linear, Net, PlaceId, Query, Semantics, TransitionId};
 
 use super::draft::Draft;
-use super::fold::{junction, rewritten};
+use super::fold::{formula_of, junction, rewritten};
 use super::touches::{is_inhibited, tests};
 
 /// What must stay besides the reachable values of the places that are seen.
@@ -76,15 +76,6 @@ pub(super) struct Goal {
 
 pub(super) fn allows_reduction(query: &Query) -> bool {
     !matches!(query, Query::FluentLtl(_) | Query::Global(Global::Sound))
-}
-
-fn formula_of(query: &Query) -> Option<&Formula> {
-    match query {
-        Query::Reachable(formula) | Query::Invariant(formula) | Query::Ctl(formula) | Query::Ltl(formula) => {
-            Some(formula)
-        }
-        _ => None,
-    }
 }
 
 fn ranks(net: &Net) -> Vec<(bool, bool)> {

@@ -11,7 +11,7 @@
 
 mod agglomerate;
 mod draft;
-mod fold;
+pub(crate) mod fold;
 mod fusion;
 mod goal;
 mod implicit;
@@ -234,7 +234,6 @@ impl Draft<'_, '_> {
         self.drop_duplicates();
         self.fuse_free_cycles()?;
         self.apply_local_rules()?;
-        self.drop_empty_siphon();
         self.review_goal();
         self.checkpoint()
     }
@@ -244,6 +243,7 @@ impl Draft<'_, '_> {
     }
 
     fn apply_searching_rules(&mut self) -> Result<(), Halt> {
+        self.drop_empty_siphon();
         self.drop_covered()?;
         self.fuse_equivalent_places();
         self.drop_implicit_places(false)?;

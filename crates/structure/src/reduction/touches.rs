@@ -31,7 +31,7 @@ pub(super) fn only_takes(touch: &Touch) -> bool {
 }
 
 /// Whether `weak` is enabled wherever `strong` is.
-pub(super) fn implies(strong: &[Touch], weak: &[Touch]) -> bool {
+pub(crate) fn implies(strong: &[Touch], weak: &[Touch]) -> bool {
     weak.iter().filter(|touch| tests(touch)).all(|weak| {
         find(strong, weak.place).is_some_and(|own| own.at_least >= weak.at_least && own.below <= weak.below)
     })

@@ -7,4 +7,5 @@ mod prover;
 mod reduction;
 mod rewrite;
 mod sets;
+mod skeleton;
 mod state_equation;

@@ -146,7 +146,7 @@ fn net_answer(graph: &Graph<Net>, query: &Query) -> i128 {
 }
 
 /// Some runs of a net, each to its first repeated marking or to a dead one, or cut short.
-fn runs(net: &Net) -> Vec<Trace> {
+pub fn runs(net: &Net) -> Vec<Trace> {
     let run = |seed: usize| {
         let (mut seen, mut trace) = (vec![net.initial()], Trace::default());
         while trace.ending == Ending::Stop && trace.steps.len() < 40 {
@@ -273,7 +273,7 @@ const STUTTERING: [Rule; 8] = [
 ];
 
 /// The formula without what forbids most rules: `X` and `deadlock`.
-pub fn stuttering(formula: &Formula) -> Formula {
+fn stuttering(formula: &Formula) -> Formula {
     use Formula::*;
     let inner = |part: &Formula| Box::new(stuttering(part));
     match formula {
