@@ -10,7 +10,7 @@ studioTest(
     await sees(verdict(page, "bounded"), "Holds");
     const deadlock = verdict(page, "no deadlock");
     await sees(deadlock, "Fails");
-    assert.match(await deadlock.locator(".technique").textContent(), /^by \w/i);
+    assert.match(await deadlock.locator(".technique").textContent(), /^Technique: \w/);
 
     await button(deadlock, "Play counterexample").click();
     const dead = region(page, "Dead marking");

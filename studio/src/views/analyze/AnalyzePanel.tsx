@@ -74,7 +74,7 @@ function Answer({
             label="Play the run"
             disabled={isStale}
             onClick={() =>
-              void playWitness(run, { kind: "Run", title: `${title}? ${answer ? "Yes" : "No"}`, from: "analyze" })
+              void playWitness(run, { kind: "Run for", title: `${title}? ${answer ? "Yes" : "No"}`, from: "analyze" })
             }
           />
         ))}

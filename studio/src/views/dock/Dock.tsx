@@ -1,8 +1,11 @@
 /** The views under the net. They are not in its place, since each points at nodes of the drawing. */
 
 import { signal } from "@preact/signals";
-import { ChartGantt, ChartLine, ChevronDown, GitFork, Workflow } from "lucide-preact";
+import { ChartGantt, ChartLine, ChevronDown, GitFork, Maximize2, Minimize2, Workflow } from "lucide-preact";
 import type { ComponentType, VNode } from "preact";
+import { useLayoutEffect, useMemo } from "preact/hooks";
+import { bounds } from "../../canvas/geometry";
+import { surface } from "../../canvas/state";
 import { IconButton, type Icon } from "../../ui";
 import { isProgram, NeedsModel } from "../shared/model";
 import { dockTab, type DockTab } from "./state";
@@ -43,9 +46,10 @@ const TABS: { id: DockTab; title: string; icon: Icon; purpose: string; Component
   },
 ];
 
+const [LEAST_SHARE, USUAL_SHARE, LARGE_SHARE, MOST_SHARE] = [0.2, 0.42, 0.68, 0.8];
+const KEY_SHARE = 0.05;
 /** The open dock's part of the window's height. */
-const share = signal(0.38);
-const [LEAST_SHARE, MOST_SHARE, KEY_SHARE] = [0.2, 0.75, 0.05];
+const share = signal(USUAL_SHARE);
 
 function resize(by: number): void {
   share.value = Math.min(MOST_SHARE, Math.max(LEAST_SHARE, share.value + by));
@@ -68,9 +72,32 @@ function Grip(): VNode {
   );
 }
 
+/** Fits the net into the room that the dock leaves, unless the user was looking at only a part of it. */
+function useRefit(height: number): void {
+  const canvas = surface.peek();
+  // Read before the new height applies.
+  const isAllSeen = useMemo(() => {
+    if (!canvas) return false;
+    const [all, seen] = [bounds(canvas.nodes()), canvas.visible()];
+    return (
+      all.x >= seen.x &&
+      all.y >= seen.y &&
+      all.x + all.width <= seen.x + seen.width &&
+      all.y + all.height <= seen.y + seen.height
+    );
+  }, [height]);
+  useLayoutEffect(() => {
+    if (!isAllSeen) return;
+    canvas?.canvas.resized();
+    canvas?.fit();
+  }, [height]);
+}
+
 export function Dock(): VNode {
   const tabs = TABS.filter(({ id }) => id !== "timelines" || isProgram.value);
   const open = tabs.find(({ id }) => id === dockTab.value);
+  const isLarge = share.value >= LARGE_SHARE;
+  useRefit(open ? share.value : 0);
   return (
     <div class="dock" style={{ height: open && `${100 * share.value}vh` }}>
       {open && <Grip />}
@@ -89,6 +116,13 @@ export function Dock(): VNode {
             </button>
           ))}
         </div>
+        {open && (
+          <IconButton
+            icon={isLarge ? Minimize2 : Maximize2}
+            label={isLarge ? "Make the dock smaller" : "Make the dock larger"}
+            onClick={() => (share.value = isLarge ? USUAL_SHARE : LARGE_SHARE)}
+          />
+        )}
         {open && <IconButton icon={ChevronDown} label="Close the dock" onClick={() => (dockTab.value = null)} />}
       </header>
       {open && (

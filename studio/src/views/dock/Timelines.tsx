@@ -3,9 +3,10 @@
 import { signal } from "@preact/signals";
 import { ChartGantt, Play } from "lucide-preact";
 import type { VNode } from "preact";
-import { useMemo, useState } from "preact/hooks";
+import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import { api, type ProgramStep, type Runs } from "../../api";
 import { Badge, Button, EmptyState, Notice, type Tone } from "../../ui";
+import { game } from "../game/game";
 import { playWitness } from "../game/player";
 import { Job, useFresh } from "../shared/job";
 import { JobStatus } from "../shared/JobStatus";
@@ -47,7 +48,8 @@ interface Listed {
 function listRuns(runs: Runs): Listed[] {
   const { observed = [], witnesses = [], classes = [], added_to_sc: added } = runs;
   const tuple = (values: number[], names: string[]): string =>
-    values.map((value, at) => (names[at] ? `${names[at]} = ${value}` : value)).join(", ") || "The program ends";
+    values.map((value, at) => (names[at] ? `${names[at]}\u00a0=\u00a0${value}` : value)).join(", ") ||
+    "The program ends";
   const addedOutcomes = new Set(added?.outcomes.map(String));
   const witnessed = witnesses.map(({ of, values, run, file }): Listed => {
     if (!values) return { title: FAULTS[of] ?? of, badge: ["bad", "Fault"], run, file };
@@ -92,7 +94,12 @@ function barsOf(run: ProgramStep[]): Bar[] {
 function Timeline({ listed: { title, run, file } }: { listed: Listed }): VNode {
   const bars = barsOf(run.slice(0, MOST_STEPS));
   const lanes = [...new Set(bars.map(({ lane }) => lane))].sort();
-  const show = (stopAt?: number): void => void playWitness({ file }, { kind: "Run", title }, stopAt);
+  const show = (stopAt?: number): void => void playWitness({ file }, { kind: "Run:", title }, stopAt);
+  const fired = game.value?.witness?.title === title ? game.value.cursor : 0;
+  const lanesBox = useRef<HTMLDivElement>(null);
+  useLayoutEffect(() => {
+    lanesBox.current?.querySelector("[aria-current=true]")?.scrollIntoView({ block: "nearest", inline: "nearest" });
+  }, [fired]);
   return (
     <div class="timeline-pane">
       <div class="row">
@@ -106,6 +113,7 @@ function Timeline({ listed: { title, run, file } }: { listed: Listed }): VNode {
         </span>
       </div>
       <div
+        ref={lanesBox}
         class="timeline"
         role="group"
         aria-label="Timeline"
@@ -122,6 +130,7 @@ function Timeline({ listed: { title, run, file } }: { listed: Listed }): VNode {
             type="button"
             class={`bar tone-${step.phase === "fails" ? "bad" : step.writes ? "accent" : "neutral"}`}
             style={{ gridRow: lanes.indexOf(lane) + 1, gridColumn: `${first + 2} / ${last + 3}` }}
+            aria-current={first < fired && fired <= last + 1}
             title={step.line === undefined ? undefined : `Line ${step.line}`}
             onClick={() => {
               wantedLine.value = { line: step.line };

@@ -74,24 +74,34 @@ function Answer({ asked }: { asked: Question }): VNode {
 
 function Popover({ asked }: { asked: Question }): VNode {
   const box = useRef<HTMLDivElement>(null);
+  const close = (): void => void (question.peek() === asked && (question.value = null));
+  const onKeyDown = (event: KeyboardEvent): void => {
+    event.stopPropagation();
+    if (event.key === "Escape") close();
+  };
   useLayoutEffect(() => {
     const element = box.current!;
     element.showPopover();
     element.style.left = `${Math.min(asked.at.x + MARGIN, innerWidth - element.offsetWidth - MARGIN)}px`;
     element.style.top = `${Math.min(asked.at.y + MARGIN, innerHeight - element.offsetHeight - MARGIN)}px`;
     (element.querySelector<HTMLElement>("input, button") ?? element).focus();
-    return () => void (question.peek() === asked && (question.value = null));
+    const onPress = ({ target }: Event): void => void (element.contains(target as Node) || close());
+    addEventListener("pointerdown", onPress, true);
+    return () => {
+      removeEventListener("pointerdown", onPress, true);
+      close();
+    };
   }, [asked]);
   return (
     <div
       ref={box}
-      popover="auto"
+      // An automatic one would be closed by the very click that opens it.
+      popover="manual"
       class="node-popover"
       role="dialog"
       aria-label={asked.name}
       tabIndex={-1}
-      onKeyDown={(event) => event.stopPropagation()}
-      onToggle={({ newState }) => newState === "closed" && question.peek() === asked && (question.value = null)}
+      onKeyDown={onKeyDown}
     >
       <strong>{asked.name}</strong>
       <Answer asked={asked} />

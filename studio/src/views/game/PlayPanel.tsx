@@ -32,7 +32,7 @@ function WitnessBanner({ witness, length }: { witness: Witness; length: number }
       {from && <IconButton icon={ArrowLeft} label="Back to the results" onClick={() => showView(from)} />}
       <div class="grow">
         <div class="truncate" title={title}>
-          {kind}: <strong>{title}</strong>
+          {kind} <strong>{title}</strong>
         </div>
         <div class="hint">
           {length ? counted(length, "step") : "The initial marking shows it"}

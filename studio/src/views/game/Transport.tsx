@@ -1,12 +1,12 @@
 import { Clock, Dices, Pause, Play, RotateCcw, StepBack, StepForward } from "lucide-preact";
 import type { VNode } from "preact";
 import { net } from "../../store/document";
-import { compiled } from "../../store/model";
+import { compiled, shownPage } from "../../store/model";
 import { Button, IconButton, Segmented } from "../../ui";
 import { ModelOptions } from "../shared/model";
 import { grouped, timeText } from "../shared/words";
 import { follows, position, type Game } from "./game";
-import { isPlaying, pause, play, prefersTimed, restart, seek, speed, SPEEDS, stepForward } from "./player";
+import { isPlaying, pause, play, prefersTimed, replay, restart, seek, speed, SPEEDS, stepForward } from "./player";
 
 const MODES = [
   { value: true, label: "Timed", icon: Clock },
@@ -32,8 +32,8 @@ export function Transport({ game }: { game: Game | null }): VNode {
             Pause
           </Button>
         ) : (
-          <Button kind="primary" icon={Play} disabled={isOver} onClick={() => void play()}>
-            Run
+          <Button kind="primary" icon={Play} disabled={isOver && !length} onClick={isOver ? replay : () => void play()}>
+            {isOver && length ? "Replay" : "Run"}
           </Button>
         )}
         <IconButton icon={StepBack} label="Step back" disabled={!cursor} onClick={() => seek((at) => at - 1)} />
@@ -72,10 +72,10 @@ export function Transport({ game }: { game: Game | null }): VNode {
       <div class="row play-options">
         {isTimed && <Segmented label="Way to play" options={MODES} value={prefersTimed.value} onChange={chooseMode} />}
         <ModelOptions />
-        {!!net.value?.pages[0]?.instances.length && (
+        {shownPage.value && (
           <label class="row">
             <input type="checkbox" checked={follows.value} onChange={() => (follows.value = !follows.value)} />
-            Follow tokens into subpages
+            {net.value?.pages[0]?.instances.length ? "Follow tokens into subpages" : "Follow tokens"}
           </label>
         )}
       </div>

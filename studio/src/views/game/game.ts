@@ -100,7 +100,7 @@ export function useGame(): Game | null {
   return game.value;
 }
 
-/** Shows on the net the step that led to the cursor. */
+/** Shows on the net the step that led to the cursor, with tokens that move for so long. */
 export function showStep(history: History, milliseconds?: number): void {
   const transition = history.steps[history.cursor - 1]?.transition;
   if (transition === undefined) return;

@@ -6,7 +6,7 @@ export type Marking = Map<string, Holding>;
 
 /** A run that an answer came with. */
 export interface Witness {
-  /** Such as "Counterexample". */
+  /** What stands before the title, such as "Counterexample to". */
   kind: string;
   /** What it is a run for. */
   title: string;

@@ -11,7 +11,7 @@ import type { History, Witness } from "./history";
 /** In steps a second. */
 export const SPEEDS = [0.5, 1, 2, 4, 10, 30, 100, 1000];
 const FRAMES_A_SECOND = 15;
-const FASTEST_ANIMATED = 10;
+
 const LONGEST_HISTORY = 100_000;
 /** A longer witness opens at its end instead of playing. */
 const LONGEST_PLAYED_WITNESS = 12;
@@ -42,7 +42,7 @@ function draw(history: History): Promise<Played> {
   return api.play(model, history.state, size, newSeed());
 }
 
-/** Moves on by up to `count` steps, and says whether there was one. */
+/** Moves on by up to `count` steps, and says whether there was one. Several at once are too fast to be followed. */
 async function advance(history: History, count: number): Promise<boolean> {
   const { steps, witness } = history;
   if (history.cursor === steps.length && witness?.repeatsFrom !== undefined && !witness.grows) {
@@ -59,7 +59,7 @@ async function advance(history: History, count: number): Promise<boolean> {
     history.witness = undefined;
   }
   history.seek(history.cursor + count);
-  showStep(history, speed.peek() > FASTEST_ANIMATED ? 0 : Math.min(360, 800 / speed.peek()));
+  if (count === 1) showStep(history, Math.min(360, 800 / speed.peek()));
   return true;
 }
 
@@ -96,6 +96,7 @@ function byHand(action: (history: History) => unknown): Promise<void> {
 }
 
 export const stepForward = (): void => void byHand((history) => advance(history, 1));
+export const replay = (): void => void byHand((history) => history.seek(0)).then(() => play(true));
 export const restart = (): void => void byHand((history) => history.clear());
 
 /** `target` may depend on where the cursor is once earlier actions are done. */

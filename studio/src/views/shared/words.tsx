@@ -39,5 +39,5 @@ export function entry<T>(record: Record<string, T> | undefined, name: string): T
 /** A message of the server, in which backticks enclose code. */
 export function Prose({ text }: { text: string }): VNode {
   const parts = sentence(text).split(/`([^`]*)`/);
-  return <>{parts.map((part, index) => (index % 2 ? <code>{part}</code> : part))}</>;
+  return <>{parts.map((part, index) => (index % 2 ? <code class="quoted">{part}</code> : part))}</>;
 }

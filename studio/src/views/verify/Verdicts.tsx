@@ -37,12 +37,14 @@ const FAULTS: Record<string, string> = {
   "no dead transitions": "Some transitions can never fire",
 };
 
-function runText({ trace = [], dead, loop_from, pump_from }: Partial<Run>): string {
-  const steps = counted(trace.length, "step");
-  if (loop_from !== undefined) return `${steps} with a loop`;
-  if (pump_from !== undefined) return `${steps} that add tokens for ever`;
-  if (!trace.length) return "in the initial marking";
-  return dead ? `${steps} to a dead marking` : steps;
+const RUN_KINDS = { counterexample: "Counterexample to", example: "Example for", run: "Run to" };
+
+function runReason({ trace, dead, loop_from, pump_from }: Partial<Run>): string {
+  if (!trace) return "";
+  if (!trace.length) return "the initial marking shows it";
+  if (pump_from !== undefined) return "a run adds tokens for ever";
+  if (loop_from !== undefined) return "an endless run shows it";
+  return dead ? "a run ends in a dead marking" : "a run shows it";
 }
 
 function RunButton({
@@ -52,16 +54,20 @@ function RunButton({
   disabled,
 }: {
   run: Partial<Run>;
-  kind: string;
+  kind: keyof typeof RUN_KINDS;
   title: string;
   disabled: boolean;
 }): VNode {
   return (
     <div class="row verdict-run">
-      <Button icon={Play} disabled={disabled} onClick={() => void playWitness(run, { kind, title, from: "verify" })}>
-        {`Play ${kind.toLowerCase()}`}
+      <Button
+        icon={Play}
+        disabled={disabled}
+        onClick={() => void playWitness(run, { kind: RUN_KINDS[kind], title, from: "verify" })}
+      >
+        {`Play ${kind}`}
       </Button>
-      <span class="hint">{runText(run)}</span>
+      <span class="hint">{counted(run.trace?.length ?? 0, "step")}</span>
     </div>
   );
 }
@@ -83,9 +89,9 @@ function Verdict({ result, job }: { result: CheckResult; job: Job<Verdicts> }): 
       {fault && <p>{fault}</p>}
       {formula && <code class="muted">{formula}</code>}
       <p class="hint">
-        {reason && [<Prose text={reason} />, " · "]}
-        {engine && <span class="technique">{`${reason ? "by" : "By"} ${entry(TECHNIQUES, engine) ?? engine}`}</span>}
+        <Prose text={reason ?? runReason(result)} />
       </p>
+      {engine && <p class="technique">Technique: {entry(TECHNIQUES, engine) ?? engine}</p>}
       {subjects.length > 0 && (
         <button
           type="button"
@@ -101,7 +107,7 @@ function Verdict({ result, job }: { result: CheckResult; job: Job<Verdicts> }): 
       {result.trace && (
         <RunButton
           run={result}
-          kind={verdict === "false" ? "Counterexample" : "Example"}
+          kind={verdict === "false" ? "counterexample" : "example"}
           title={property}
           disabled={job.isNetChanged.value}
         />
@@ -168,7 +174,7 @@ export function Findings(): VNode | null {
             <p class="hint">
               {[`Seen in ${counted(finding.states, "state")}`, finding.location].filter(Boolean).join(" · ")}
             </p>
-            {finding.trace && <RunButton run={finding} kind="Run" title={finding.message} disabled={isStale} />}
+            {finding.trace && <RunButton run={finding} kind="run" title={finding.message} disabled={isStale} />}
           </article>
         )}
       </Paged>
