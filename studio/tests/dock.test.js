@@ -12,7 +12,7 @@ studioTest("the state graph opens node by node, in step with the game", example(
   await fire(page, "enter1");
   await dock.locator(".graph-node[aria-current=true]").filter({ hasText: "crit1" }).waitFor();
 
-  for (const next of ["7 markings", "8 markings", "This is the whole graph"]) {
+  for (const next of ["8 markings. Click", "8 markings. This is the whole graph"]) {
     await button(dock, "Open a level").click();
     await sees(dock, next);
   }

@@ -103,3 +103,24 @@ studioTest(
     await page.locator(".chart").getByText("Time", { exact: true }).waitFor();
   },
 );
+
+studioTest(
+  "the game follows a token into subpages, unless it is told not to",
+  example("pipeline.pnml"),
+  async ({ page }) => {
+    const crumbs = page.locator(".breadcrumbs");
+    const take = (name) => button(region(page, "Enabled"), name).click();
+    await openGame(page);
+    await take("stage1.take");
+    await sees(crumbs, "stage1");
+    await holds(page, "buffer", 1);
+    await fire(page, "pass");
+    await take("stage2.take");
+    await sees(crumbs, "stage2");
+
+    await page.getByLabel("Follow tokens into subpages").uncheck();
+    await take("stage1.take");
+    await atStep(page, "Step 4");
+    await sees(crumbs, "stage2");
+  },
+);

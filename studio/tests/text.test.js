@@ -10,7 +10,8 @@ studioTest(
   async ({ page, studio }) => {
     const [source, problems] = [editor(page, "Source"), page.getByRole("group", { name: "Problems in source" })];
     await named(page, "up").waitFor();
-    await source.press("ControlOrMeta+End");
+    await source.locator(".cm-line").last().click();
+    await page.locator(".cm-activeLineGutter").getByText("4").waitFor();
     await page.keyboard.insertText("/* 😀 */ trans down in { onn: x; } out { off: x; };");
     await sees(problems, "line 4");
     assert.equal(await page.locator(".cm-lintRange-error").textContent(), "onn");

@@ -103,7 +103,7 @@ function List({ report, listing }: { report: Analyzed; listing: Listing }): VNod
       <h4>{listing.about}</h4>
       {!rows.length && complete !== false && (
         <p class="hint">
-          <Prose text={reason ?? "There are none."} />
+          <Prose text={reason ?? (value ? "There are none." : "This is not known.")} />
         </p>
       )}
       <div class="rows">

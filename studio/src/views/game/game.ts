@@ -3,6 +3,7 @@
 import { batch, computed, signal } from "@preact/signals";
 import { useEffect } from "preact/hooks";
 import { api, ApiError, type Holding, type Lack, type Move, type Point, type Position } from "../../api";
+import { notify } from "../../store/layout";
 import { model, recompile, revision, withModel } from "../../store/model";
 import { animateFiring, reveal } from "../../store/overlay";
 import { placeNames } from "../shared/model";
@@ -18,18 +19,18 @@ export interface Game {
   state: number;
   marking: ReadonlyMap<string, Holding>;
   witness: Witness | undefined;
+  position: Position;
 }
 
 /** What a click on a node has to say or ask. */
 export type Question = { name: string; at: Point } & ({ moves: Move[] } | { lacks: Lack[] } | { tokens?: Holding });
 
 const published = signal<Game | null>(null);
-const seen = signal<{ history: History; position: Position } | null>(null);
 
 /** The game on the current net. An edit ends it. */
 export const game = computed(() => (published.value?.history.revision === revision.value ? published.value : null));
-/** The last position that the server gave, which trails the game by one request. */
-export const lastPosition = computed(() => (seen.value?.history === game.value?.history ? seen.value?.position : null));
+/** The last position that the server gave. It trails the cursor while the user scrubs. */
+export const lastPosition = computed(() => game.value?.position);
 /** The position at the cursor, once it is known. */
 export const position = computed(() => (lastPosition.value?.state === game.value?.state ? lastPosition.value : null));
 export const failure = signal<Error | null>(null);
@@ -43,26 +44,17 @@ async function begun(): Promise<History> {
 }
 
 async function positionIn(history: History): Promise<Position> {
-  const known = seen.peek();
-  if (known?.history === history && known.position.state === history.state) return known.position;
-  const found = await api.position(history.model, history.state);
-  const position = found.dead ? await api.position(history.model, found.state, true) : found;
-  seen.value = { history, position };
-  return position;
+  const { model, state, position: known } = history;
+  const found = known.state === state ? known : await api.position(model, state);
+  return (history.position = found.dead && !found.lacks ? await api.position(model, state, true) : found);
 }
 
 function publish(history: History): void {
-  const { cursor, state, witness } = history;
+  const { cursor, state, witness, position } = history;
+  const marking = new Map(history.marking);
   batch(() => {
     if (state !== published.peek()?.state) question.value = spotlight.value = null;
-    published.value = {
-      history,
-      cursor,
-      state,
-      witness,
-      length: history.steps.length,
-      marking: new Map(history.marking),
-    };
+    published.value = { history, cursor, state, witness, position, marking, length: history.steps.length };
   });
 }
 
@@ -80,13 +72,17 @@ export function act(action: (history: History) => unknown): Promise<void> {
       const history = await begun();
       failure.value = null;
       await action(history);
-      publish(history);
-      // While the user scrubs, only the place where they stop needs its moves.
+      // Of several actions in a row, only the last needs its moves.
       if (!waiting) await positionIn(history);
+      publish(history);
     } catch (error) {
       if (asked !== revision.peek()) return;
-      failure.value = error as Error;
-      if (!(error instanceof ApiError && error.kind === "gone")) return;
+      if (!(error instanceof ApiError && error.kind === "gone")) {
+        failure.value = error as Error;
+        if (game.peek()) publish(game.peek()!.history);
+        return;
+      }
+      notify("The server has forgotten this run, so the game starts over.", "warn");
       published.value = null;
       await recompile();
     }

@@ -27,6 +27,8 @@ export class History {
   cursor = 0;
   /** The marking at the cursor. */
   readonly marking: Marking;
+  /** The last position that the server gave, which need not be that of the cursor. */
+  position: Position;
   witness?: Witness | undefined;
   /** Set while all steps are those of the timed run with this seed. */
   seed?: number | undefined;
@@ -40,6 +42,7 @@ export class History {
     readonly revision: number,
     readonly start: Position,
   ) {
+    this.position = start;
     this.initial = new Map(Object.entries(start.marking));
     this.marking = new Map(this.initial);
   }
@@ -83,6 +86,7 @@ export class History {
         return before?.count !== count || before.text !== text;
       });
     this.cut();
+    this.position = next;
     const { transition, binding } = move;
     this.steps.push({ transition, binding, state: next.state, changes: Object.fromEntries(changes) });
     this.seek(this.steps.length);

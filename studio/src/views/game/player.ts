@@ -33,13 +33,12 @@ effect(() => void (sideView.value !== "play" && pause()));
 
 const newSeed = (): number => Math.floor(Math.random() * 2 ** 32);
 
-function draw(history: History): Promise<Played> {
+function draw(history: History, count: number): Promise<Played> {
   const { model, steps } = history;
   if (!steps.length && prefersTimed.peek() && compiled.peek()?.isTimed) history.seed ??= newSeed();
-  // The server redoes a timed run from its start, so those batches grow with the run.
-  const size = Math.min(10_000, Math.max(32, speed.peek(), history.seed === undefined ? 0 : steps.length));
-  if (history.seed !== undefined) return api.playTimed(model, steps.length, size, history.seed);
-  return api.play(model, history.state, size, newSeed());
+  if (history.seed === undefined) return api.play(model, history.state, count, newSeed());
+  // The server redoes a timed run from its start, so these batches grow with the run.
+  return api.playTimed(model, steps.length, Math.min(10_000, Math.max(32, steps.length)), history.seed);
 }
 
 /** Moves on by up to `count` steps, and says whether there was one. Several at once are too fast to be followed. */
@@ -50,7 +49,7 @@ async function advance(history: History, count: number): Promise<boolean> {
   } else if (history.cursor === steps.length) {
     if (steps.length >= LONGEST_HISTORY) throw new Error(`the history is full at ${grouped(LONGEST_HISTORY)} steps`);
     if (!history.upcoming.length) {
-      const { steps: drawn, error } = await draw(history);
+      const { steps: drawn, error } = await draw(history, count);
       if (!drawn.length && error) throw new Error(error);
       history.upcoming = drawn;
     }

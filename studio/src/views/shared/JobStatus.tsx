@@ -27,7 +27,7 @@ export function DiagnosticText({ diagnostic }: { diagnostic: Diagnostic }): VNod
 }
 
 /** Why the server declined. Where it names `--untimed` as the way on, a button takes that way. */
-export function Failure({ error }: { error: Error }): VNode {
+export function Failure({ error, onRetry }: { error: Error; onRetry?: () => void }): VNode {
   const given = error instanceof ApiError ? error.diagnostics[0] : undefined;
   const diagnostic = given ?? { severity: "error", message: error.message };
   const isAboutTime = compiled.value?.isTimed && `${diagnostic.message} ${diagnostic.help}`.includes("--untimed");
@@ -35,6 +35,11 @@ export function Failure({ error }: { error: Error }): VNode {
     return (
       <Notice tone="bad">
         <DiagnosticText diagnostic={diagnostic} />
+        {onRetry && error instanceof ApiError && error.kind !== "input" && (
+          <div class="notice-actions">
+            <Button onClick={onRetry}>Try again</Button>
+          </div>
+        )}
       </Notice>
     );
   }
@@ -52,7 +57,7 @@ export function Failure({ error }: { error: Error }): VNode {
 
 /** A job's progress and its Cancel button, or why it has no answer. */
 export function JobStatus({ job, doing }: { job: Job<unknown>; doing: string }): VNode | null {
-  if (job.error.value) return <Failure error={job.error.value} />;
+  if (job.error.value) return <Failure error={job.error.value} onRetry={() => void job.start()} />;
   if (job.status.value === "cancelled") {
     return (
       <div class="row job-status">

@@ -31,6 +31,11 @@ export class Job<T> {
       void session.value;
       this.reset();
     });
+    // A failure speaks only of the question that was asked.
+    effect(() => {
+      void [revision.value, settings()];
+      if (this.status.peek() === "failed") this.reset();
+    });
   }
 
   async start(): Promise<void> {
