@@ -45,6 +45,23 @@ impl Goal {
         }
     }
 
+    /// Adds bounds that pass the test and imply the goal, and says whether there are such.
+    pub fn implicant(&self, holds: &impl Fn(Bound) -> bool, bounds: &mut Vec<Bound>) -> bool {
+        let before = bounds.len();
+        let is_implied = match self {
+            Self::Bound(bound) => {
+                bounds.push(*bound);
+                holds(*bound)
+            }
+            Self::All(parts) => parts.iter().all(|part| part.implicant(holds, bounds)),
+            Self::Any(parts) => parts.iter().any(|part| part.implicant(holds, bounds)),
+        };
+        if !is_implied {
+            bounds.truncate(before);
+        }
+        is_implied
+    }
+
     fn collect_bounds(&self, bounds: &mut Vec<Bound>) {
         match self {
             Self::Bound(bound) => bounds.push(*bound),
@@ -101,7 +118,7 @@ impl<'t, 'a> Translator<'t, 'a> {
 
     /// `view >= least` has this value.
     fn bound(&mut self, view: View, least: i128, value: bool) -> Goal {
-        self.steps += 16;
+        self.steps += 64;
         let Some(bound) = Bound::new(view, least).map(|bound| if value { bound } else { !bound }) else {
             return self.unknown();
         };
@@ -123,7 +140,7 @@ impl<'t, 'a> Translator<'t, 'a> {
                 self.theory.sum(terms.iter().map(|term| (term.0.0, term.1 / divisor)).collect(), None)?
             }
         };
-        self.steps += 64 * sum.terms().len();
+        self.steps += 256 * sum.terms().len();
         Some((View::signed(variable, divisor.into()), factor))
     }
 
@@ -189,8 +206,7 @@ impl<'t, 'a> Translator<'t, 'a> {
         // The columns that lead towards the goal, by what they do to its variables, if that is known.
         let (mut groups, mut group_of) = (Vec::new(), HashMap::default());
         for (column, change) in changes.iter().enumerate().take(self.theory.members.len()) {
-            let Some(first) = self.theory.members[column].first() else { continue };
-            let resets = self.theory.touches[first.index()].iter().any(|touch| touch.reset);
+            let resets = self.theory.resetting_columns.binary_search(&(column as u32)).is_ok();
             if resets || change.iter().any(|entry| entry.1 > 0) {
                 let change = Some(&change[..]).filter(|_| !resets);
                 let group = *group_of.entry(change).or_insert(groups.len());

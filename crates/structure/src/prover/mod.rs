@@ -19,6 +19,7 @@
 //! assert!(matches!(attempt, Ok(Attempt::Refuted(_))));
 //! ```
 
+mod backward;
 mod bounds;
 mod factor;
 mod goal;
@@ -48,10 +49,10 @@ use crate::Effort;
 /// The steps that the pairs get before the first question. Later they get as many as the questions took.
 const FIRST_STUDY: u64 = 4_000_000;
 
-/// How often a first attempt refines its solution, and the steps that it may spend on induction.
+/// How often a first attempt refines its solution, and the steps that it may spend on the further methods.
 /// Each repetition doubles both.
 const REFINEMENTS: u32 = 48;
-const INDUCTION_STEPS: u64 = 2_000_000;
+const FURTHER_STEPS: u64 = 1_000_000;
 
 /// What a proof rests on, from the simplest up.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -66,6 +67,8 @@ pub enum Technique {
     Causality,
     /// The same, for the step that first enters the target.
     Induction,
+    /// The same, for the markings from which the target can be reached.
+    Backward,
     /// No firings of all transitions together can be repeated.
     Repetition,
     /// Commoner's theorem on free-choice nets.
@@ -79,7 +82,7 @@ impl Technique {
             Self::Invariants => "invariants",
             Self::Equation | Self::Causality | Self::Repetition => "equation",
             Self::Traps => "traps",
-            Self::Induction => "induction",
+            Self::Induction | Self::Backward => "induction",
             Self::Siphons => "siphons",
         }
     }
@@ -94,17 +97,34 @@ impl Technique {
                 "the state equation allows nothing else, since no transition fires before its causes"
             }
             Self::Induction => "no step that the state equation allows can be the first to say otherwise",
+            Self::Backward => "the net's invariants cut off every way to a marking that would say otherwise",
             Self::Repetition => "some transition can fire only finitely often",
             Self::Siphons => "a free-choice net is live exactly if every siphon contains a marked trap",
         }
     }
 }
 
-/// Firings that would lead into a target if they could be put in order. Nothing is proved of them.
+/// Firings that would lead into a target if they could be put in order.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Candidate {
     /// Transitions with the same effect, and how often they fire in all. Those without effect are left out.
     pub firings: Vec<(Vec<TransitionId>, u64)>,
+    /// The same in order, if they were replayed and do lead into the target.
+    pub run: Option<Vec<TransitionId>>,
+}
+
+impl Candidate {
+    fn of_run(run: Vec<TransitionId>) -> Self {
+        let mut sorted = run.clone();
+        sorted.sort_unstable();
+        let firings = sorted.chunk_by(|a, b| a == b).map(|same| (vec![same[0]], same.len() as u64)).collect();
+        Self { firings, run: Some(run) }
+    }
+
+    /// The number of firings.
+    pub fn length(&self) -> u64 {
+        self.firings.iter().fold(0, |length, firing| length.saturating_add(firing.1))
+    }
 }
 
 /// What came of an attempt to rule out some markings.
@@ -131,8 +151,8 @@ pub struct Ceiling {
 pub struct Prover<'a> {
     net: &'a Net,
     theory: Option<Theory<'a>>,
-    /// How often each target was tried, by its hash.
-    attempts: HashMap<u64, u32>,
+    /// For the hash of each target, how many attempts began, and how many came to an end.
+    attempts: HashMap<u64, (u32, u32)>,
     constants: HashMap<Formula, bool>,
     ceilings: HashMap<Linear, (i128, Technique)>,
     study_credit: u64,
@@ -144,6 +164,47 @@ fn noise(seed: u64, index: u64) -> f64 {
     ((mixed ^ mixed >> 32).wrapping_mul(0xD6E8_FEB8_6659_FD93) >> 40) as f64 / f64::from(1 << 24)
 }
 
+fn leads_into(net: &Net, run: &[TransitionId], target: &Formula) -> bool {
+    let mut marking = net.initial();
+    run.iter().all(|&step| net.fire(&mut marking, &step.into()).is_ok())
+        && net.satisfies(&marking, target) == Ok(true)
+}
+
+/// The ways to go about a target that the initial marking is not in.
+#[derive(Clone, Copy)]
+enum Method {
+    Direct,
+    Inductive,
+    Backward,
+}
+
+impl Method {
+    fn apply(
+        self,
+        theory: &mut Theory,
+        target: &Formula,
+        seed: u64,
+        refinements: u32,
+        effort: &mut Effort,
+    ) -> Result<Attempt, Limit> {
+        let mut translator = Translator::new(theory);
+        let goal = translator.goal(target, true, effort)?;
+        let entry = match self {
+            Self::Direct => Some(Goal::TRUE),
+            Self::Inductive => translator.entry(&goal, effort)?,
+            Self::Backward => return backward::regress(Search::new(theory, seed), &goal, effort),
+        };
+        let Some(entry) = entry else { return Ok(Attempt::Open) };
+        let mut search = Search::new(theory, seed);
+        search.require(&entry, effort)?;
+        search.require(&goal, effort)?;
+        match (self, search.run(&[], refinements, effort)) {
+            (Self::Inductive, Ok(Attempt::Refuted(_))) => Ok(Attempt::Refuted(Technique::Induction)),
+            (_, attempt) => attempt.or_else(|limit| search.candidate.map(Attempt::Candidate).ok_or(limit)),
+        }
+    }
+}
+
 impl<'a> Prover<'a> {
     /// Does no work yet.
     pub fn new(net: &'a Net) -> Self {
@@ -153,7 +214,8 @@ impl<'a> Prover<'a> {
 
     /// The theory, without a question.
     fn studied(&mut self, steps: u64, effort: &mut Effort) -> Result<&mut Theory<'a>, Limit> {
-        let theory = self.theory.get_or_insert_with(|| Theory::new(self.net));
+        effort.spend(1)?;
+        let theory = self.theory.get_or_insert_with(|| Theory::new(self.net, effort));
         theory.clear(0, effort)?;
         theory.study(steps.max(std::mem::take(&mut self.study_credit)), effort)?;
         Ok(theory)
@@ -162,62 +224,65 @@ impl<'a> Prover<'a> {
     /// Tries to prove that no reachable marking satisfies a propositional formula. Each repetition tries harder,
     /// and leans to another candidate.
     pub fn refute(&mut self, target: &Formula, effort: &mut Effort) -> Result<Attempt, Limit> {
-        let attempts = self.attempts.entry(self.constants.hasher().hash_one(target)).or_default();
-        let round = std::mem::replace(attempts, *attempts + 1);
-        let doubled = round.min(16);
-        self.attempt(target, round.into(), REFINEMENTS << doubled, INDUCTION_STEPS << doubled, effort)
+        let key = self.constants.hasher().hash_one(target);
+        let (begun, ended) = self.attempts.get(&key).copied().unwrap_or_default();
+        let (seed, doubled) = (u64::from(begun), ended.min(20));
+        let steps = FURTHER_STEPS << doubled;
+        self.study_credit += if ended > 0 { steps } else { 0 };
+        let mut attempt = self.attempt(target, Method::Direct, seed, REFINEMENTS << doubled, effort);
+        let further = [(Method::Inductive, steps / 2), (Method::Backward, steps / 2)];
+        for (method, steps) in further {
+            if !matches!(attempt, Ok(Attempt::Open | Attempt::Candidate(Candidate { run: None, .. }))) {
+                break;
+            }
+            match effort
+                .portion(steps, |effort| self.attempt(target, method, 0, REFINEMENTS << doubled, effort))
+            {
+                Ok(Some(
+                    settled @ (Attempt::Refuted(_) | Attempt::Candidate(Candidate { run: Some(_), .. })),
+                )) => {
+                    attempt = Ok(settled);
+                }
+                Ok(_) => {}
+                Err(_) => break,
+            }
+        }
+        let has_ended = attempt.is_ok() && effort.budget().is_none_or(|budget| budget.check().is_ok());
+        self.attempts.insert(key, (begun.wrapping_add(1), ended + u32::from(has_ended)));
+        attempt
+    }
+
+    /// Searches backwards from a target until it is refuted or the effort ends, or gives a candidate. That has a
+    /// run, unless priorities or reset arcs forbid it. [`Self::refute`] does a little of this.
+    pub fn search_backwards(&mut self, target: &Formula, effort: &mut Effort) -> Result<Attempt, Limit> {
+        self.studied(8 * FIRST_STUDY, effort)?;
+        self.attempt(target, Method::Backward, 0, 0, effort)
     }
 
     fn attempt(
         &mut self,
         target: &Formula,
+        method: Method,
         seed: u64,
         refinements: u32,
-        induction_steps: u64,
         effort: &mut Effort,
     ) -> Result<Attempt, Limit> {
-        let theory = self.studied(if seed > 0 { induction_steps } else { 0 }, effort)?;
-        if theory.net.satisfies(&theory.initial, target) != Ok(false) {
-            return Ok(Attempt::Candidate(Candidate::default()));
+        let theory = self.studied(0, effort)?;
+        match theory.net.satisfies(&theory.initial, target) {
+            Ok(false) => {}
+            Ok(true) => return Ok(Attempt::Candidate(Candidate::of_run(Vec::new()))),
+            Err(_) => return Ok(Attempt::Open),
         }
         if seed > 0 {
-            theory.simplex.reset(seed);
+            theory.simplex.restart(seed);
         }
         let before = effort.remaining();
-        let attempt = Self::search(theory, target, (seed, refinements), false, effort);
-        let attempt = match attempt {
-            Ok(Attempt::Refuted(_)) | Err(_) => attempt,
-            Ok(attempt) if induction_steps == 0 => Ok(attempt),
-            Ok(attempt) => {
-                let inductive = effort.portion(induction_steps, |effort| {
-                    theory.clear(seed, effort)?;
-                    Self::search(theory, target, (seed, refinements), true, effort)
-                });
-                Ok(match inductive {
-                    Ok(Some(Attempt::Refuted(_))) => Attempt::Refuted(Technique::Induction),
-                    _ => attempt,
-                })
-            }
-        };
+        let mut attempt = method.apply(theory, target, seed, refinements, effort);
         self.study_credit += before - effort.remaining();
+        if let Ok(Attempt::Candidate(candidate)) = &mut attempt {
+            candidate.run.take_if(|run| !leads_into(self.net, run, target));
+        }
         attempt
-    }
-
-    fn search(
-        theory: &mut Theory,
-        target: &Formula,
-        (seed, refinements): (u64, u32),
-        is_inductive: bool,
-        effort: &mut Effort,
-    ) -> Result<Attempt, Limit> {
-        let mut translator = Translator::new(theory);
-        let goal = translator.goal(target, true, effort)?;
-        let entry = if is_inductive { translator.entry(&goal, effort)? } else { Some(Goal::TRUE) };
-        let Some(entry) = entry else { return Ok(Attempt::Open) };
-        let mut search = Search::new(theory, seed);
-        search.require(&entry);
-        search.require(&goal);
-        search.run(refinements, effort).or_else(|limit| search.candidate.map(Attempt::Candidate).ok_or(limit))
     }
 
     /// Bounds a sum that is known to reach a value. That value is the maximum if it is the bound.
@@ -245,7 +310,11 @@ impl<'a> Prover<'a> {
                 (_, None) => allowed + (allowed.abs().min(1 << 60) + 1) * 16,
             };
             let target = Formula::at_least(sum.clone(), value);
-            match self.refute(&target, effort) {
+            let attempt = match tried {
+                0 => self.refute(&target, effort),
+                _ => self.attempt(&target, Method::Direct, 0, REFINEMENTS / 4, effort),
+            };
+            match attempt {
                 Ok(Attempt::Refuted(technique)) => ceiling.proved = Some((value - 1, technique)),
                 Ok(Attempt::Candidate(candidate)) => (allowed, ceiling.candidate) = (value, Some(candidate)),
                 Err(limit) if tried == 0 => return Err(limit),
@@ -266,8 +335,8 @@ impl<'a> Prover<'a> {
         let Ok(value) = theory.net.satisfies(&theory.initial, formula) else { return Ok(None) };
         let allowed = 2_000_000 + 200 * theory.size as u64;
         let other = if value { !formula.clone() } else { formula.clone() };
-        let attempt =
-            effort.portion(allowed, |effort| self.attempt(&other, 0, REFINEMENTS / 4, 0, effort))?;
+        let attempt = effort
+            .portion(allowed, |effort| self.attempt(&other, Method::Direct, 0, REFINEMENTS / 4, effort))?;
         let is_proved = matches!(attempt, Some(Attempt::Refuted(_)));
         self.constants.extend(is_proved.then(|| (formula.clone(), value)));
         Ok(is_proved.then_some(value))

@@ -27,7 +27,7 @@ pub struct Pairs {
     may_fire: Vec<bool>,
 }
 
-fn has(bits: &[u64], place: usize) -> bool {
+pub fn has(bits: &[u64], place: usize) -> bool {
     bits[place / 64] >> (place % 64) & 1 == 1
 }
 
@@ -72,7 +72,8 @@ impl Pairs {
         self.grown_at.len() - 1
     }
 
-    fn row(&self, place: usize) -> &[u64] {
+    /// The places that may be marked with this one.
+    pub fn row(&self, place: usize) -> &[u64] {
         &self.bits[place * self.words..][..self.words]
     }
 

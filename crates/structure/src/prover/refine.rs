@@ -154,6 +154,9 @@ impl Theory<'_> {
     pub(super) fn candidate(&self) -> Candidate {
         let count =
             |column: usize| (self.simplex.values[self.firings(column) as usize] - TOLERANCE).ceil() as u64;
-        Candidate { firings: self.fired_columns().map(|at| (self.members[at].clone(), count(at))).collect() }
+        Candidate {
+            firings: self.fired_columns().map(|at| (self.members[at].clone(), count(at))).collect(),
+            run: None,
+        }
     }
 }

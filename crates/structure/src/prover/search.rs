@@ -24,7 +24,7 @@ struct Choice {
 }
 
 pub struct Search<'t, 'a> {
-    theory: &'t mut Theory<'a>,
+    pub theory: &'t mut Theory<'a>,
     /// Each comes before those inside its options.
     choices: Vec<Choice>,
     /// For each level of decisions, a number of choices that are all made.
@@ -47,39 +47,42 @@ impl<'t, 'a> Search<'t, 'a> {
         }
     }
 
-    pub fn require(&mut self, goal: &Goal) {
+    pub fn require(&mut self, goal: &Goal, effort: &mut Effort) -> Result<(), Limit> {
         self.made.clear();
-        self.encode(None, goal);
+        self.encode(None, goal, effort).map(drop)
     }
 
     /// Requires a goal if a switch is on, and gives its distance from the last solution.
-    fn encode(&mut self, switch: Option<Bound>, goal: &Goal) -> f64 {
+    fn encode(&mut self, switch: Option<Bound>, goal: &Goal, effort: &mut Effort) -> Result<f64, Limit> {
         let off = switch.map(|switch| !switch);
+        effort.spend(128)?;
         match goal {
             Goal::Bound(bound) => {
                 let distance = self.theory.solver.distance(*bound);
                 self.theory.solver.add_clause(off.into_iter().chain([*bound]).collect());
-                distance
+                Ok(distance)
             }
-            Goal::All(parts) => parts.iter().map(|part| self.encode(switch, part)).sum(),
+            Goal::All(parts) => parts.iter().map(|part| self.encode(switch, part, effort)).sum(),
             Goal::Any(parts) => {
                 let at = self.choices.len();
                 self.choices.push(Choice { switch, options: Vec::new() });
-                let options: Vec<_> = parts.iter().map(|part| self.option(part)).collect();
+                let options =
+                    parts.iter().map(|part| self.option(part, effort)).collect::<Result<Vec<_>, _>>()?;
                 self.theory.solver.add_clause(options.iter().map(|option| option.0).chain(off).collect());
                 let distance = options.iter().map(|&option| self.cost(option)).fold(f64::INFINITY, f64::min);
                 self.choices[at].options = options;
-                distance
+                Ok(distance)
             }
         }
     }
 
-    fn option(&mut self, goal: &Goal) -> (Bound, f64) {
+    /// A bound that implies the goal, and what a unit of distance from it counts as.
+    pub fn option(&mut self, goal: &Goal, effort: &mut Effort) -> Result<(Bound, f64), Limit> {
         if let Goal::Bound(bound) = goal {
-            return (*bound, 1.0);
+            return Ok((*bound, 1.0));
         }
         let switch = Bound::positive(self.theory.solver.variable(Lattice::INTEGERS));
-        (switch, self.encode(Some(switch), goal))
+        Ok((switch, self.encode(Some(switch), goal, effort)?))
     }
 
     fn cost(&self, (bound, scale): (Bound, f64)) -> f64 {
@@ -105,19 +108,48 @@ impl<'t, 'a> Search<'t, 'a> {
         Ok(possible.min_by_key(|&&option| self.cost(option).to_bits()).map(|option| option.0))
     }
 
-    /// Searches until the goal is refuted, or a solution is flawless or was refined this many times.
-    pub fn run(&mut self, mut refinements: u32, effort: &mut Effort) -> Result<Attempt, Limit> {
-        let mut restart_at = FIRST_RESTART;
+    /// Takes back all decisions, and makes these. False if propagation refutes them.
+    pub fn assume(&mut self, assumed: &[Bound], effort: &mut Effort) -> Result<bool, Limit> {
+        self.theory.solver.backtrack(0);
+        self.made.clear();
+        self.settle(assumed, effort)
+    }
+
+    /// Propagates, and makes again the assumptions that a conflict took back.
+    fn settle(&mut self, assumed: &[Bound], effort: &mut Effort) -> Result<bool, Limit> {
         while self.theory.solver.settle(effort)? {
+            let solver = &mut self.theory.solver;
+            self.made.truncate(solver.level() + 1);
+            effort.spend(assumed.len())?;
+            if assumed.iter().any(|&bound| solver.holds(!bound)) {
+                break;
+            }
+            let Some(&open) = assumed.iter().find(|&&bound| !solver.holds(bound)) else { return Ok(true) };
+            solver.decide(open);
+        }
+        Ok(false)
+    }
+
+    /// Searches until the goal is refuted, or a solution is flawless or was refined this many times.
+    /// No decision stands but those of [`Self::assume`].
+    pub fn run(
+        &mut self,
+        assumed: &[Bound],
+        mut refinements: u32,
+        effort: &mut Effort,
+    ) -> Result<Attempt, Limit> {
+        let mut restart_at = self.theory.solver.learnt_clauses() + FIRST_RESTART;
+        while self.settle(assumed, effort)? {
             if self.theory.solver.learnt_clauses() >= restart_at {
                 restart_at += FIRST_RESTART + restart_at / 8;
                 self.theory.solver.backtrack(0);
+                continue;
             }
-            self.made.truncate(self.theory.solver.level() + 1);
-            effort.spend(16 + 2 * self.theory.solver.learnt_clauses().min(128))?;
-            let choice = self.next_choice(effort)?;
-            if let Some(choice) = choice {
-                let decision = self.theory.solver.suggestion().unwrap_or(choice);
+
+            if let Some(choice) = self.next_choice(effort)? {
+                let mut steps = 16;
+                let decision = self.theory.solver.suggestion(&mut steps).unwrap_or(choice);
+                effort.spend(steps)?;
                 self.theory.solver.decide(decision);
                 continue;
             }
@@ -177,7 +209,7 @@ impl<'t, 'a> Search<'t, 'a> {
         let started = starters.into_iter().map(|column| Goal::Bound(fires(column)));
         let goal = Goal::junction(false, started.chain([idle]));
         self.technique = self.technique.max(Technique::Causality);
-        self.require(&goal);
+        self.require(&goal, effort)?;
         Ok(true)
     }
 

@@ -85,7 +85,8 @@ impl Simplex {
         self.restart(seed);
     }
 
-    fn restart(&mut self, seed: u64) {
+    /// Returns to the origin.
+    pub fn restart(&mut self, seed: u64) {
         let spread = if seed == 0 { 0.25 } else { 4.0 };
         for variable in self.first_column as usize..self.first_column as usize + self.columns.len() {
             (self.values[variable], self.is_basic[variable]) = (0.0, false);

@@ -81,7 +81,10 @@ pub struct Solver {
     levels: Vec<usize>,
     propagated: usize,
     clauses: Vec<Vec<Bound>>,
-    learnt: Vec<u32>,
+    /// For each clause, where the last search for a literal to watch ended.
+    searched: Vec<u32>,
+    /// The learnt clauses, each with the literal that last satisfied it.
+    learnt: Vec<(u32, Bound)>,
     /// For each view, clauses and the lower bound at which their watched literal fails.
     watches: Vec<Vec<(u32, i64)>>,
     rows: Vec<Row>,
@@ -141,6 +144,11 @@ impl Solver {
         self.floor[bound.view.index()] >= bound.least
     }
 
+    /// Whether the bound holds in the initial marking.
+    pub fn holds_at_origin(&self, Bound { view, least }: Bound) -> bool {
+        view.sign() * self.lattices[view.variable() as usize].origin >= least
+    }
+
     /// How far the hint is from the bound.
     pub fn distance(&self, bound: Bound) -> f64 {
         (bound.least as f64 - bound.view.sign() as f64 * self.hints[bound.view.variable() as usize]).max(0.0)
@@ -172,6 +180,7 @@ impl Solver {
         self.hints.iter_mut().zip(&self.lattices).for_each(|(hint, lattice)| *hint = lattice.origin as f64);
         self.activities.fill(0.0);
         self.learnt.clear();
+        self.searched.clear();
         (self.bump, self.is_refuted) = (1.0, false);
     }
 
@@ -265,6 +274,7 @@ impl Solver {
         let id = self.clauses.len() as u32;
         clause[..2].iter().for_each(|&bound| self.watches[(!bound).view.index()].push((id, (!bound).least)));
         self.clauses.push(clause);
+        self.searched.push(2);
         id
     }
 
@@ -329,8 +339,10 @@ impl Solver {
             if holds(clause[0]) {
                 return true;
             }
-            if let Some(at) = (2..clause.len()).find(|&at| !holds(!clause[at])) {
-                *steps += at;
+            let from = self.searched[id as usize] as usize;
+            let mut others = (from..clause.len()).chain(2..from).inspect(|_| *steps += 2);
+            if let Some(at) = others.find(|&at| !holds(!clause[at])) {
+                self.searched[id as usize] = at as u32;
                 clause.swap(1, at);
                 self.watches[(!clause[1]).view.index()].push((id, (!clause[1]).least));
                 return false;
@@ -482,7 +494,7 @@ impl Solver {
         let mut reason = Reason::Given;
         if clause.len() > 1 {
             let id = self.attach(clause);
-            self.learnt.push(id);
+            self.learnt.push((id, !last));
             reason = Reason::Clause(id);
         }
         steps + self.set(!last, reason).err().map_or(0, |conflict| self.learn(conflict))
@@ -493,9 +505,18 @@ impl Solver {
     }
 
     /// A decision on the most active bound of the latest learnt clause that is still open, as BerkMin makes.
-    pub fn suggestion(&self) -> Option<Bound> {
-        let mut recent = self.learnt.iter().rev().take(RECENT).map(|&id| &self.clauses[id as usize]);
-        let open = recent.find(|clause| !clause.iter().any(|&bound| self.holds(bound)))?;
+    pub fn suggestion(&mut self, steps: &mut usize) -> Option<Bound> {
+        let holds = |bound: Bound| self.lower[bound.view.index()] >= bound.least;
+        let open = self.learnt.iter_mut().rev().take(RECENT).find_map(|(id, satisfier)| {
+            let clause = &self.clauses[*id as usize];
+            *steps += 2;
+            if !holds(*satisfier) {
+                *steps += clause.len();
+                let Some(&other) = clause.iter().find(|&&bound| holds(bound)) else { return Some(clause) };
+                *satisfier = other;
+            }
+            None
+        })?;
         let activity = |bound: &&Bound| self.activities[bound.view.variable() as usize].to_bits();
         let &bound = open.iter().filter(|&&bound| !self.holds(!bound)).max_by_key(activity)?;
         Some(if self.distance(bound) < 0.5 { bound } else { !bound })

@@ -9,7 +9,7 @@ use netfold_model::net::Touch;
 use netfold_model::{Limit, Net, Tokens, TransitionId};
 
 use super::bounds::{Bound, Inequality, MAX_WEIGHT, View, common_divisor};
-use super::pairs::{MAX_PLACES, Pairs};
+use super::pairs::{MAX_PLACES, Pairs, has};
 use super::ranges::{Range, narrow};
 use super::simplex::Simplex;
 use super::solver::{Lattice, Solver};
@@ -18,6 +18,9 @@ use crate::{Effort, Topology};
 
 /// Each inequality slows propagation down, so they may have only this many terms for each arc of the net.
 const TERMS_PER_ARC: usize = 8;
+
+/// The most sets of exclusive places that are looked for in a sum.
+const MAX_CLIQUES: usize = 256;
 
 /// A weighted sum of places, ascending.
 pub type Sum = Vec<(u32, i64)>;
@@ -35,6 +38,8 @@ pub struct Theory<'a> {
     pub effects: Matrix,
     /// The transitions of each column that are not dead. The columns for reset arcs come after these.
     pub members: Vec<Vec<TransitionId>>,
+    /// The columns of transitions with reset arcs, ascending.
+    pub resetting_columns: Vec<u32>,
     pub solver: Solver,
     pub simplex: Simplex,
     /// The variables of the present question's sums.
@@ -50,9 +55,11 @@ pub struct Theory<'a> {
 }
 
 impl<'a> Theory<'a> {
-    pub fn new(net: &'a Net) -> Self {
+    /// Takes linear time, and is not cut short: the work would be lost.
+    pub fn new(net: &'a Net, effort: &mut Effort) -> Self {
         let initial: Vec<_> = net.places().iter().map(|place| place.initial).collect();
-        let touches: Vec<_> = net.transition_ids().map(|transition| net.touches(transition)).collect();
+        let polled = net.transition_ids().inspect(|_| _ = effort.spend(64));
+        let touches: Vec<_> = polled.map(|transition| net.touches(transition)).collect();
         let (mut is_dead, mut ranges) = (vec![false; touches.len()], vec![Range::ANY; initial.len()]);
         narrow(&initial, &touches, &mut is_dead, &mut ranges);
         let (effects, members) = columns(initial.len(), &touches, &is_dead);
@@ -65,8 +72,12 @@ impl<'a> Theory<'a> {
         (0..effects.height()).for_each(|_| _ = solver.variable(Lattice::INTEGERS));
         simplex.variables().for_each(|variable| solver.declare(Bound { view: View::of(variable), least: 0 }));
         let size = initial.len() + touches.iter().map(|touches| 1 + touches.len()).sum::<usize>();
+        let resets =
+            |column: &u32| touches[members[*column as usize][0].index()].iter().any(|touch| touch.reset);
+        let resetting_columns = (0..members.len() as u32).filter(resets).collect();
         let mut this = Self {
             net,
+            resetting_columns,
             initial,
             touches,
             size,
@@ -267,16 +278,15 @@ impl<'a> Theory<'a> {
         };
         let mut shares: Vec<_> = terms.iter().map(share).collect::<Option<_>>()?;
         shares.sort_by_key(|share| std::cmp::Reverse(share.0));
-        let (mut total, mut cliques) = (0, Vec::<Vec<usize>>::new());
+        // For each of the first cliques, the places that may be marked with one of it.
+        let (mut total, mut cliques) = (0, Vec::<Vec<u64>>::new());
         for (share, place) in shares {
-            let pairs = self.solver.pairs.as_ref().filter(|_| share > 0);
-            let excludes =
-                |pairs: &Pairs, clique: &[usize]| clique.iter().all(|&other| !pairs.together(place, other));
-            match pairs.and_then(|pairs| cliques.iter_mut().find(|clique| excludes(pairs, clique))) {
-                Some(clique) => clique.push(place),
+            let row = self.solver.pairs.as_ref().filter(|_| share > 0).map(|pairs| pairs.row(place));
+            match row.zip(cliques.iter_mut().find(|beside| !has(beside, place))) {
+                Some((row, beside)) => beside.iter_mut().zip(row).for_each(|(all, own)| *all |= own),
                 None => {
                     total += share;
-                    cliques.push(vec![place]);
+                    cliques.extend(row.filter(|_| cliques.len() < MAX_CLIQUES).map(<[_]>::to_vec));
                 }
             }
         }

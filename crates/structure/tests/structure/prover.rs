@@ -1,9 +1,9 @@
 use std::cell::RefCell;
 use std::collections::HashMap;
 
-use netfold_model::{Atom, Formula, Net, Query, TransitionId};
+use netfold_model::{Atom, Formula, Net, Query, Semantics, Trace, TransitionId, find_pump};
 use netfold_structure::Effort;
-use netfold_structure::prover::{Attempt, Prover, Technique};
+use netfold_structure::prover::{Attempt, Candidate, Prover, Technique};
 use netfold_tester::proptest::collection::vec;
 use netfold_tester::proptest::prelude::*;
 use netfold_tester::{Graph, Shape, ctl_formulas, for_all, nets, propositions, sums};
@@ -59,9 +59,72 @@ fn what_is_refuted_is_unreachable() {
             }
         }
     });
-    let techniques = [Technique::Equation, Technique::Traps, Technique::Causality, Technique::Induction];
+    let techniques = [
+        Technique::Equation,
+        Technique::Traps,
+        Technique::Causality,
+        Technique::Induction,
+        Technique::Backward,
+    ];
     assert!(techniques.iter().all(|technique| tally.of(technique) > 0), "{tally:?}");
     assert!(tally.of(Technique::Invariants) > 10 * tally.of("missed"), "{tally:?}");
+}
+
+#[test]
+fn backward_search_refutes_or_gives_a_run() {
+    let tally = Tally::default();
+    for_all(2500, (all_shapes(), vec(propositions(), 2)), |(net, plans)| {
+        let Some(graph) = Graph::explore(&net, 300) else { return };
+        let target = Formula::And(plans.iter().map(|plan| plan.on(&net)).collect());
+        match Prover::new(&net).search_backwards(&target, &mut effort()) {
+            Ok(Attempt::Refuted(_)) => {
+                assert_eq!(graph.distance_to(&target), None);
+                tally.count("refuted");
+            }
+            Ok(Attempt::Candidate(Candidate { run: Some(run), .. })) => {
+                let follow = |state: usize, &step| {
+                    graph.edges[state].iter().find(|e| e.0.transition == step).unwrap().1
+                };
+                assert!(graph.ctl(&target)[run.iter().fold(0, follow)]);
+                tally.count(if run.is_empty() { "initial" } else { "run" });
+            }
+            _ => {
+                assert!(net.features().priorities || net.features().resets);
+                tally.count("missed");
+            }
+        }
+    });
+    assert!(tally.of("run").min(tally.of("refuted")) > 5 * tally.of("missed"), "{tally:?}");
+}
+
+#[test]
+fn termination_and_boundedness_hold() {
+    let tally = Tally::default();
+    for_all(1500, all_shapes(), |net| {
+        let (graph, mut prover) = (Graph::explore(&net, 400), Prover::new(&net));
+        let is_bounded = prover.prove_bounded(&mut effort()).unwrap();
+        let Some(graph) = graph else {
+            let (mut marking, mut run) = (net.initial(), Trace::default());
+            while let steps @ [_, ..] = &net.steps(&marking)[..]
+                && run.steps.len() < 60
+            {
+                run.steps.push(steps[run.steps.len() % steps.len()].clone());
+                net.fire(&mut marking, run.steps.last().unwrap()).unwrap();
+            }
+            let is_pumped = find_pump(&net, &run, None, 10_000).is_some();
+            tally.count(("pumped", is_pumped));
+            return assert!(!(is_bounded && is_pumped));
+        };
+        tally.count(is_bounded);
+        let ends =
+            graph.ctl(&Formula::All(Box::new(Formula::Finally(Box::new(Formula::Atom(Atom::Deadlock))))))[0];
+        let is_proved = prover.always_ends(&mut effort()).unwrap();
+        assert!(ends || !is_proved);
+        tally.count((ends, is_proved));
+    });
+    assert!(tally.of(true) > 10 * tally.of(false), "{tally:?}");
+    assert!(tally.of(("pumped", true)) > 10, "{tally:?}");
+    assert!(tally.of((true, true)) > 4 * tally.of((true, false)), "{tally:?}");
 }
 
 #[test]
