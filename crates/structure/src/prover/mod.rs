@@ -29,6 +29,7 @@ mod ranges;
 mod refine;
 mod rewrite;
 mod search;
+mod shorten;
 mod simplex;
 mod solver;
 mod theory;
@@ -221,6 +222,19 @@ impl<'a> Prover<'a> {
         Ok(theory)
     }
 
+    /// Does some work if it takes no longer than a few hundred passes over the net.
+    fn briefly<T>(
+        &mut self,
+        effort: &mut Effort,
+        work: impl FnOnce(&mut Self, &mut Effort) -> Result<T, Limit>,
+    ) -> Result<Option<T>, Limit> {
+        let size = match &self.theory {
+            Some(theory) => theory.size,
+            None => self.studied(0, effort)?.size,
+        };
+        effort.portion(2_000_000 + 200 * size as u64, |effort| work(self, effort))
+    }
+
     /// Tries to prove that no reachable marking satisfies a propositional formula. Each repetition tries harder,
     /// and leans to another candidate.
     pub fn refute(&mut self, target: &Formula, effort: &mut Effort) -> Result<Attempt, Limit> {
@@ -333,22 +347,24 @@ impl<'a> Prover<'a> {
         }
         let theory = self.studied(0, effort)?;
         let Ok(value) = theory.net.satisfies(&theory.initial, formula) else { return Ok(None) };
-        let allowed = 2_000_000 + 200 * theory.size as u64;
+
         let other = if value { !formula.clone() } else { formula.clone() };
-        let attempt = effort
-            .portion(allowed, |effort| self.attempt(&other, Method::Direct, 0, REFINEMENTS / 4, effort))?;
+        let attempt = self.briefly(effort, |this, effort| {
+            this.attempt(&other, Method::Direct, 0, REFINEMENTS / 4, effort)
+        })?;
         let is_proved = matches!(attempt, Some(Attempt::Refuted(_)));
         self.constants.extend(is_proved.then(|| (formula.clone(), value)));
         Ok(is_proved.then_some(value))
     }
 
-    /// [`rewrite`] with the constants that the effort is enough to prove.
+    /// [`rewrite`] with the constants that the effort is enough to prove, and then [`Self::shorten`].
     pub fn simplify(&mut self, query: &Query, effort: &mut Effort) -> Query {
         let (net, mut is_spent) = (self.net, false);
-        rewrite(query, net, |formula| match is_spent {
+        let simpler = rewrite(query, net, |formula| match is_spent {
             true => self.constants.get(formula).copied(),
             false => self.constant(formula, effort).inspect_err(|_| is_spent = true).ok().flatten(),
-        })
+        });
+        self.shorten(&simpler, effort)
     }
 
     /// Bounds for all places at once, from the invariants that are cheap or already known.

@@ -15,12 +15,17 @@ pub fn rewrite(query: &Query, net: &Net, mut known: impl FnMut(&Formula) -> Opti
     // What the initial marking settles is not worth asking about.
     let formula = start.settle(Rewriter { known: &mut |_| None }.simplify(&formula));
     let formula = start.settle(Rewriter { known: &mut known }.simplify(&formula));
-    let sorted = match (query, formula) {
+    sorted(query, formula)
+}
+
+/// The query for a formula that replaces that of another.
+pub(super) fn sorted(original: &Query, formula: Formula) -> Query {
+    let query = match (original, formula) {
         (_, decided @ Formula::Const(_)) => Some(Query::Ctl(decided)),
         (Query::Ltl(_), path) => Query::linear_time(path),
         (_, formula) => Query::classify(formula),
     };
-    sorted.unwrap_or_else(|| query.clone())
+    query.unwrap_or_else(|| original.clone())
 }
 
 /// Markings of which any reachable one settles the query, and the verdict that it gives.
@@ -42,7 +47,7 @@ pub fn decisive_target(query: &Query) -> Option<(Formula, bool)> {
     both.find(|(target, _)| *target != Formula::Const(false))
 }
 
-fn as_formula(query: &Query) -> Option<Formula> {
+pub(super) fn as_formula(query: &Query) -> Option<Formula> {
     match query {
         Query::Reachable(body) => Some(Paths::Exists.over(Formula::Finally(Box::new(body.clone())))),
         Query::Invariant(body) => Some(Paths::All.over(Formula::Globally(Box::new(body.clone())))),
@@ -53,7 +58,7 @@ fn as_formula(query: &Query) -> Option<Formula> {
 
 /// The paths of which a temporal operator speaks.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Paths {
+pub(super) enum Paths {
     Exists,
     All,
     /// The one run of LTL.
@@ -61,7 +66,7 @@ enum Paths {
 }
 
 impl Paths {
-    fn over(self, path: Formula) -> Formula {
+    pub(super) fn over(self, path: Formula) -> Formula {
         match self {
             Self::Exists => Formula::Exists(Box::new(path)),
             Self::All => Formula::All(Box::new(path)),
@@ -69,7 +74,7 @@ impl Paths {
         }
     }
 
-    fn dual(self) -> Self {
+    pub(super) fn dual(self) -> Self {
         match self {
             Self::Exists => Self::All,
             Self::All => Self::Exists,
@@ -79,7 +84,7 @@ impl Paths {
 }
 
 /// The temporal operator at the top of a formula.
-fn operator(formula: &Formula) -> Option<(Paths, &Formula)> {
+pub(super) fn operator(formula: &Formula) -> Option<(Paths, &Formula)> {
     match formula {
         Formula::Exists(path) => Some((Paths::Exists, path)),
         Formula::All(path) => Some((Paths::All, path)),
@@ -91,7 +96,7 @@ fn operator(formula: &Formula) -> Option<(Paths, &Formula)> {
 }
 
 /// The negation, pushed down to the atoms and untils.
-fn negated(formula: &Formula) -> Formula {
+pub(super) fn negated(formula: &Formula) -> Formula {
     let inner = |part: &Formula| Box::new(negated(part));
     match (formula, operator(formula)) {
         (Formula::And(parts), _) => Formula::Or(parts.iter().map(negated).collect()),
@@ -103,10 +108,10 @@ fn negated(formula: &Formula) -> Formula {
     }
 }
 
-const DEADLOCK: Formula = Formula::Atom(Atom::Deadlock);
+pub(super) const DEADLOCK: Formula = Formula::Atom(Atom::Deadlock);
 
 /// A flat conjunction or disjunction, without constants and repetitions.
-fn junction(is_and: bool, parts: Vec<Formula>) -> Formula {
+pub(super) fn junction(is_and: bool, parts: Vec<Formula>) -> Formula {
     let mut flat = Vec::new();
     for part in parts {
         match part {
@@ -158,7 +163,7 @@ fn disjuncts(formula: Formula) -> Vec<Formula> {
 }
 
 /// Whether the formula holds wherever it holds later on some path, as `EF a` does.
-fn holds_earlier(formula: &Formula) -> bool {
+pub(super) fn holds_earlier(formula: &Formula) -> bool {
     match (formula, operator(formula)) {
         (Formula::Not(inner), _) => **inner == DEADLOCK,
         (Formula::And(parts) | Formula::Or(parts), _) => parts.iter().all(holds_earlier),

@@ -3,10 +3,10 @@ use std::collections::HashMap;
 
 use netfold_model::{Atom, Formula, Net, Query, Semantics, Trace, TransitionId, find_pump};
 use netfold_structure::Effort;
-use netfold_structure::prover::{Attempt, Candidate, Prover, Technique};
+use netfold_structure::prover::{Attempt, Candidate, Prover, Technique, rewrite};
 use netfold_tester::proptest::collection::vec;
 use netfold_tester::proptest::prelude::*;
-use netfold_tester::{Graph, Shape, ctl_formulas, for_all, nets, propositions, sums};
+use netfold_tester::{Graph, Shape, ctl_formulas, for_all, ltl_formulas, nets, propositions, sums};
 
 use crate::rewrite::verdict;
 
@@ -20,7 +20,7 @@ fn all_shapes() -> impl Strategy<Value = Net> {
 }
 
 fn effort() -> Effort<'static> {
-    Effort::of(1 << 24)
+    Effort::of(1 << 22)
 }
 
 #[derive(Debug, Default)]
@@ -188,14 +188,22 @@ fn dead_transitions_never_fire_and_liveness_is_right() {
 #[test]
 fn simplifying_keeps_verdicts() {
     let tally = Tally::default();
-    for_all(800, (all_shapes(), ctl_formulas()), |(net, plan)| {
-        let Some(graph) = Graph::explore(&net, 100) else { return };
-        let query = Query::Ctl(plan.on(&net));
-        let simpler = Prover::new(&net).simplify(&query, &mut effort());
-        assert_eq!(verdict(&graph, &simpler), verdict(&graph, &query));
-        tally.count(matches!(simpler, Query::Ctl(Formula::Const(_))));
-    });
-    assert!(tally.of(true) > tally.of(false), "{tally:?}");
+    for_all(
+        2000,
+        (all_shapes(), ctl_formulas(), ltl_formulas(), any::<bool>()),
+        |(net, ctl, ltl, is_ctl)| {
+            let Some(graph) = Graph::explore(&net, 60) else { return };
+            let query = if is_ctl { Query::Ctl(ctl.on(&net)) } else { Query::Ltl(ltl.on(&net)) };
+            let (mut prover, expected) = (Prover::new(&net), verdict(&graph, &query));
+            let shorter = prover.shorten(&query, &mut effort());
+            assert_eq!(verdict(&graph, &shorter), expected, "{shorter:?}");
+            tally.count(("shorter", shorter != rewrite(&query, &net, |_| None)));
+            let simpler = prover.simplify(&query, &mut effort());
+            assert_eq!(verdict(&graph, &simpler), expected, "{simpler:?}");
+            tally.count(matches!(simpler, Query::Ctl(Formula::Const(_))));
+        },
+    );
+    assert!(tally.of(true) > tally.of(false) && tally.of(("shorter", true)) > 200, "{tally:?}");
 }
 
 #[test]
