@@ -358,6 +358,12 @@ impl<'a> Walker<'a> {
         self.state.slots[transition.index()].failed_tests == 0
     }
 
+    /// How many of a transition's tests on places fail.
+    #[inline]
+    pub fn failed_tests(&self, transition: TransitionId) -> u32 {
+        self.state.slots[transition.index()].failed_tests
+    }
+
     /// Whether a transition is among [`Self::fireable`].
     #[inline]
     pub fn can_fire(&self, transition: TransitionId) -> bool {

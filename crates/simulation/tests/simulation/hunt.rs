@@ -11,7 +11,11 @@ fn walks_find_what_small_nets_hold_and_their_runs_replay() {
         let (target, sum, rules) = (target.on(&net), sum.on(&net), Rules::new(&net));
         let quarries = [Quarry::Marking(target.clone()), Quarry::Peak(sum.clone())];
         let mut hunt = Hunt::new(&rules, &quarries, 1);
-        (0..200).for_each(|_| hunt.walk(&[0, 1], &Budget::default()).unwrap());
+        let (budget, counts) = (Budget::default(), net.transition_ids().map(|t| (vec![t], 1)).collect::<Vec<_>>());
+        hunt.follow(0, &counts, &budget).unwrap();
+        for _ in 0..200 {
+            hunt.walk(&budget).unwrap();
+        }
         let last = |quarry| hunt.run(quarry).map(|run| (run.steps.len(), run.replay(&net, |_| ()).unwrap()));
         assert_eq!(
             last(0).is_some_and(|last| net.satisfies(&last.1, &target) == Ok(true)),
