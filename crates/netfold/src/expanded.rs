@@ -12,8 +12,9 @@ use netfold_explicit::reach::{Coverage, Search, Visitor};
 use netfold_kernel::{Batch, IncidentKind, StateId};
 use netfold_model::typed::{Instance, Judgement, TypedNet, Value};
 use netfold_model::{Budget, Diagnostic, Formula, Limit, Net, PlaceId, Query, Trace, TransitionId};
+use netfold_structure::Effort;
 use netfold_structure::expansion::{Expansion, expand, expand_within};
-use netfold_structure::{Effort, state_equation};
+use netfold_structure::prover::{Attempt, Prover};
 
 use crate::model::Kind;
 use crate::{Engine, Error, Model};
@@ -100,6 +101,11 @@ impl<'a> Expanded<'a> {
         Self { model: expansion.net.clone().into(), budget: budget.clone(), expansion: Some(expansion) }
     }
 
+    /// The same, with another budget for the questions to come.
+    pub(crate) fn under(self, budget: &Budget) -> Self {
+        Self { budget: budget.clone(), ..self }
+    }
+
     /// The place/transition net.
     pub fn net(&self) -> &Net {
         self.model.as_net().expect("an expansion is a place/transition net")
@@ -172,8 +178,10 @@ fn prove(model: &Model, expansion: &Expansion, budget: &Budget) -> Result<(), Li
 fn is_excluded(net: &Net, target: &Formula, budget: &Budget) -> bool {
     *target == Formula::Const(false)
         || net.places().len() + net.transitions().len() <= EQUATION_NODES
-            && state_equation::excludes(net, target, &mut Effort::within(budget).at_most(EQUATION_STEPS))
-                == Ok(true)
+            && matches!(
+                Prover::new(net).refute(target, &mut Effort::within(budget).at_most(EQUATION_STEPS)),
+                Ok(Attempt::Refuted(_))
+            )
 }
 
 type Values = HashSet<(PlaceId, Value)>;

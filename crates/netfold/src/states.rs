@@ -7,11 +7,12 @@ use std::time::Duration;
 
 use netfold_explicit::reach::{Coverage, Tally};
 use netfold_model::{Budget, Ending, Global, Limit, Query, Trace};
+use netfold_portfolio::{Claim, Scheduler};
 
 use crate::check::explicit::{Extras, survey};
 use crate::graph_file::GraphFile;
 use crate::model::Kind;
-use crate::race::{Contender, beside_pump_search, race};
+use crate::race::{Contender, beside_pump_search, claim, race};
 use crate::timed::{Flat, count_classes};
 use crate::{Engine, Error, Expanded, Finding, Model, Storage, findings, storage};
 
@@ -115,9 +116,13 @@ fn by_the_faster(model: &Model, options: &StatesOptions, budget: &Budget) -> Res
         |counted: &Result<StateSpace, Error>| counted.as_ref().is_ok_and(|space| space.limit.is_none());
     let (searched, drawn) = race(
         budget,
+        &Claim { threads: budget.threads(), ..claim(1.0) },
         Contender { run: |budget: &Budget| by_search(model, options, budget), wins: is_final },
         if model.is_pn() { PN_HEAD_START } else { HEAD_START },
-        Contender { run: |budget: &Budget| by_diagram(model, options, budget), wins: is_final },
+        Contender {
+            run: |scheduler: &Scheduler, budget: &Budget| by_diagram(model, options, scheduler, budget),
+            wins: is_final,
+        },
     );
     match (searched, drawn) {
         (searched, Some(drawn)) if is_final(&drawn) && !is_final(&searched) => drawn,
@@ -132,7 +137,8 @@ fn by_the_faster(model: &Model, options: &StatesOptions, budget: &Budget) -> Res
 /// Where there is no diagram, the result still says why, and has the error or rejected marking that was met.
 fn by_diagram_alone(model: &Model, options: &StatesOptions, budget: &Budget) -> Result<StateSpace, Error> {
     let model = &Model { alarm: Default::default(), ..model.clone() };
-    match beside_pump_search(model, budget, |budget| by_diagram(model, options, budget)) {
+    match beside_pump_search(model, budget, |scheduler, budget| by_diagram(model, options, scheduler, budget))
+    {
         Err(pump) => Ok(StateSpace { engine: "explicit", pump: Some(pump), ..StateSpace::default() }),
         Ok(Err(Error::Limit(limit))) => {
             let met = model.alarm.load(Relaxed).then(|| findings::nearest(model, budget));
@@ -143,9 +149,15 @@ fn by_diagram_alone(model: &Model, options: &StatesOptions, budget: &Budget) -> 
     }
 }
 
-fn by_diagram(model: &Model, options: &StatesOptions, budget: &Budget) -> Result<StateSpace, Error> {
+fn by_diagram(
+    model: &Model,
+    options: &StatesOptions,
+    scheduler: &Scheduler,
+    budget: &Budget,
+) -> Result<StateSpace, Error> {
+    let expanded = scheduler.sharing(budget, &claim(1.0), |seat| Expanded::proved(model, &seat.budget))?;
     let census =
-        netfold_symbolic::count(Expanded::proved(model, budget)?.net(), !options.skips_dead_states, budget)?;
+        netfold_portfolio::count(expanded.net(), !options.skips_dead_states, scheduler, &claim(3.0), budget)?;
     let has_dead_states = census.dead_states.as_ref().is_some_and(|dead| !dead.is_zero());
     if has_dead_states && matches!(&model.kind, Kind::Typed(net) if !net.deadlocks.is_empty()) {
         let reason =

@@ -17,7 +17,6 @@ pub mod sat;
 mod semiflows;
 mod siphons;
 pub mod skeleton;
-pub mod state_equation;
 mod topology;
 
 pub use agglomeration::Agglomeration;

@@ -3,18 +3,18 @@
 //! The open queries take turns in slices of time that grow. Little is lost at the end of a slice, since the
 //! forest's caches outlive it. The search for a run has a limit of its own, and its failure costs no verdict.
 
+use std::collections::VecDeque;
 use std::time::Duration;
 
-use netfold_model::{Answer, Budget, Formula, Global, Limit, Net, Outcome, Query};
+use netfold_model::{Answer, Budget, Formula, Global, Limit, Outcome, Query};
 
-use crate::Result;
 use crate::forest::Node;
-use crate::race::race;
 use crate::reachable::Reachable;
 use crate::witness::Walk;
+use crate::{Diagram, Result};
 
-const FIRST_SLICE: Duration = Duration::from_micros(if cfg!(test) { 1 } else { 200_000 });
-const SLICE_GROWTH: u32 = 4;
+const FIRST_SLICE: Duration = Duration::from_micros(if cfg!(test) { 1 } else { 30_000 });
+const SLICE_GROWTH: u32 = 3;
 
 /// Without a time limit, a run is looked for this long, or as long as all work before it took.
 const RUN_PATIENCE: Duration = Duration::from_secs(20);
@@ -28,52 +28,54 @@ pub enum Lead<'a> {
     Along(&'a Formula),
 }
 
-/// Whether [`check`] can answer the query: all but LTL and soundness.
+/// Whether [`Diagram::check`] can answer the query: all but LTL and soundness.
 pub fn accepts(query: &Query) -> bool {
     !matches!(query, Query::Ltl(_) | Query::FluentLtl(_) | Query::Global(Global::Sound))
 }
 
-/// Answers the queries, each of which passes [`accepts`], ignoring time. Each answer is passed on with the
-/// query's position as soon as it is known; those that the limit leaves open are not.
-pub fn check(
-    net: &Net,
-    queries: &[Query],
-    with_runs: bool,
-    budget: &Budget,
-    on_answer: &(dyn Fn(usize, Answer) + Sync),
-) -> std::result::Result<(), Limit> {
-    race(net, budget, &|mut reachable| {
+impl Diagram<'_> {
+    /// Answers the queries, each of which passes [`accepts`], for as long as each is wanted. Each answer is passed
+    /// on with the query's position as soon as it is known; those that the limit leaves open are not.
+    pub fn check(
+        &mut self,
+        queries: &[Query],
+        is_wanted: &dyn Fn(usize) -> bool,
+        with_runs: bool,
+        budget: &Budget,
+        on_answer: &dyn Fn(usize, Answer),
+    ) -> std::result::Result<(), Limit> {
+        let reachable = &mut self.0;
         // Fixpoints can take long, so the other queries go first.
         let mut open: Vec<_> = (0..queries.len()).collect();
         open.sort_by_key(|&at| matches!(queries[at], Query::Ctl(_) | Query::Global(Global::Live)));
-        let (mut slice, mut waiting, mut outcome) = (FIRST_SLICE, open.len(), Ok(()));
-        while waiting > 0 {
-            for at in std::mem::take(&mut open) {
-                let time = if waiting > 1 { slice } else { Duration::MAX };
-                reachable.forest.budget = budget.clone().with_timeout(time);
-                match reachable.answer(&queries[at]) {
-                    Ok((answer, _)) if !with_runs => on_answer(at, answer),
-                    Ok((answer, lead)) => {
-                        reachable.forest.budget = budget.clone().with_timeout(time_for_run(budget, waiting));
-                        on_answer(at, reachable.with_run(answer, lead));
-                    }
-                    Err(limit) if *limit == Limit::Memory => {
-                        reachable.shed();
-                        outcome = Err(limit);
-                    }
-                    Err(limit) if *limit == Limit::Time && budget.remaining() != Some(Duration::ZERO) => {
-                        open.push(at);
-                        waiting += 1;
-                    }
-                    Err(limit) => return Err(limit),
+        let (mut open, mut outcome) =
+            (VecDeque::from_iter(open.into_iter().map(|at| (at, FIRST_SLICE))), Ok(()));
+        while let Some((at, slice)) = {
+            open.retain(|&(at, _)| is_wanted(at));
+            open.pop_front()
+        } {
+            reachable.forest.budget =
+                budget.clone().with_timeout(if open.is_empty() { Duration::MAX } else { slice });
+            match reachable.answer(&queries[at]) {
+                Ok((answer, _)) if !with_runs => on_answer(at, answer),
+                Ok((answer, lead)) => {
+                    reachable.forest.budget =
+                        budget.clone().with_timeout(time_for_run(budget, open.len() + 1));
+                    on_answer(at, reachable.with_run(answer, lead));
                 }
-                waiting -= 1;
-                reachable.release();
+                Err(limit) if *limit == Limit::Memory => {
+                    reachable.shed();
+                    outcome = Err(*limit);
+                }
+                Err(limit) if *limit == Limit::Time && !budget.has_ended() => {
+                    open.push_back((at, slice.saturating_mul(SLICE_GROWTH)));
+                }
+                Err(limit) => return Err(*limit),
             }
-            slice = slice.saturating_mul(SLICE_GROWTH);
+            reachable.release();
         }
         outcome
-    })
+    }
 }
 
 /// The last query gets what is left, and any other half of an equal share.

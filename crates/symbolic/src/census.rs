@@ -6,15 +6,14 @@
 use dashu_int::UBig;
 use foldhash::HashMap;
 use netfold_model::net::Touch;
-use netfold_model::{Budget, Limit, Net, PlaceId, Tokens};
+use netfold_model::{Limit, Net, PlaceId, Tokens};
 use netfold_structure::Agglomeration;
 
-use crate::Result;
 use crate::encoding::Encoding;
 use crate::forest::{EMPTY, Forest, Node, Value};
-use crate::race::race;
 use crate::reachable::Reachable;
 use crate::relation::{Relation, Relations};
+use crate::{Diagram, Result};
 
 /// The size of a state space.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -31,23 +30,31 @@ pub struct Census {
     pub most_in_a_marking: u128,
 }
 
-/// Counts the state space of a net, ignoring time.
-pub fn count(net: &Net, with_dead_states: bool, budget: &Budget) -> std::result::Result<Census, Limit> {
-    let merged = Agglomeration::new(net, budget)?;
-    race(merged.as_ref().map_or(net, |merged| &merged.net), budget, &|mut reachable| {
-        let mut census = weigh(&mut reachable, merged.as_ref())?;
-        if with_dead_states {
-            let dead = match &merged {
-                Some(merged) => dead_of_merged(&mut reachable, net, merged)?,
-                None => reachable.dead()?,
-            };
-            let sizes = reachable
-                .forest
-                .fold(dead.max(crate::forest::UNIT), UBig::ONE, |_, arcs| arcs.map(|arc| arc.1).sum())?;
-            census.dead_states = Some(sizes.get(&dead).cloned().unwrap_or_default());
-        }
+impl Diagram<'_> {
+    /// Counts the state space of `net`. The diagram is that of the merged net, if there is one.
+    pub fn count(
+        &mut self,
+        net: &Net,
+        merged: Option<&Agglomeration>,
+        with_dead_states: bool,
+    ) -> std::result::Result<Census, Limit> {
+        let reachable = &mut self.0;
+        let mut census = weigh(reachable, merged).map_err(|limit| *limit)?;
+        let dead_states = with_dead_states.then(|| count_dead(reachable, net, merged));
+        census.dead_states = dead_states.transpose().map_err(|limit| *limit)?;
         Ok(census)
-    })
+    }
+}
+
+fn count_dead(reachable: &mut Reachable<'_>, net: &Net, merged: Option<&Agglomeration>) -> Result<UBig> {
+    let dead = match merged {
+        Some(merged) => dead_of_merged(reachable, net, merged)?,
+        None => reachable.dead()?,
+    };
+    let sizes = reachable
+        .forest
+        .fold(dead.max(crate::forest::UNIT), UBig::ONE, |_, arcs| arcs.map(|arc| arc.1).sum())?;
+    Ok(sizes.get(&dead).cloned().unwrap_or_default())
 }
 
 fn weigh(reachable: &mut Reachable<'_>, merged: Option<&Agglomeration>) -> Result<Census> {

@@ -24,6 +24,8 @@ pub const UNIT: Node = Node(1);
 pub type Value = u32;
 pub type Branch = (Value, Node);
 
+const FEW_TUPLES: f64 = if cfg!(test) { 4.0 } else { 1e4 };
+
 /// The budget is polled after this many arcs were looked at.
 const POLL_ARCS: usize = if cfg!(test) { 1 << 8 } else { 1 << 14 };
 
@@ -260,6 +262,12 @@ impl Forest {
             );
         }
         layers
+    }
+
+    /// Whether a set that is not empty has so few tuples that working on it alone beats working on all.
+    pub fn has_few_tuples(&mut self, root: Node) -> Result<bool> {
+        let sizes = self.fold(root, 1.0, |_, arcs| arcs.map(|arc| arc.1).sum::<f64>())?;
+        Ok(sizes[&root] < FEW_TUPLES)
     }
 
     /// Folds a set that is not empty from the bottom up: `each` gets a node's level and its arcs' results.

@@ -63,12 +63,33 @@ impl Threshold<'_> {
     }
 }
 
+/// Each part is evaluated only where those before it leave the result open.
+fn cheapest_first(parts: &[Formula]) -> Vec<&Formula> {
+    fn cost(formula: &Formula) -> usize {
+        let own = match formula {
+            Formula::Next(_) => 1,
+            Formula::Finally(_) | Formula::Globally(_) | Formula::Until(..) => 8,
+            _ => 0,
+        };
+        own + formula.children().map(cost).sum::<usize>()
+    }
+    let mut parts: Vec<_> = parts.iter().collect();
+    parts.sort_by_cached_key(|part| cost(part));
+    parts
+}
+
 impl Reachable<'_> {
     /// The markings of `within` that satisfy a formula. They are pinned, and garbage may be collected.
     pub fn satisfying(&mut self, within: Node, formula: &Formula) -> Result<Node> {
         let base = self.pinned.len();
         self.pinned.push(within);
-        let found = self.evaluate(within, formula)?;
+        let found = match self.known.get(formula) {
+            Some(&everywhere) => self.forest.intersection(within, everywhere)?,
+            None => self.evaluate(within, formula)?,
+        };
+        if within == self.all {
+            self.known.entry(formula.clone()).or_insert(found);
+        }
         self.pinned.truncate(base);
         self.pinned.push(found);
         Ok(found)
@@ -83,12 +104,16 @@ impl Reachable<'_> {
                 let holding = self.satisfying(within, inner)?;
                 self.forest.difference(within, holding)
             }
-            Formula::And(parts) => parts.iter().try_fold(within, |left, part| self.satisfying(left, part)),
-            Formula::Or(parts) => parts.iter().try_fold(EMPTY, |found, part| {
-                self.pinned.push(found);
-                let more = self.satisfying(within, part)?;
-                self.forest.union(found, more)
-            }),
+            Formula::And(parts) => {
+                cheapest_first(parts).into_iter().try_fold(within, |left, part| self.satisfying(left, part))
+            }
+            Formula::Or(parts) => {
+                let left = cheapest_first(parts).into_iter().try_fold(within, |left, part| {
+                    let holding = self.satisfying(left, part)?;
+                    self.forest.difference(left, holding)
+                })?;
+                self.forest.difference(within, left)
+            }
             // The initial marking reaches all others, so it needs no fixpoint for `EF` and `AG`.
             Formula::Exists(path) if within == self.initial && matches!(**path, Formula::Finally(_)) => {
                 Ok(if self.operands(path, true)?[0] == EMPTY { EMPTY } else { within })
@@ -96,12 +121,9 @@ impl Reachable<'_> {
             Formula::All(path) if within == self.initial && matches!(**path, Formula::Globally(_)) => {
                 Ok(if self.operands(path, false)?[0] == EMPTY { within } else { EMPTY })
             }
-            Formula::Exists(path) => {
-                let found = self.on_some_path(path)?;
-                self.forest.intersection(within, found)
-            }
+            Formula::Exists(path) => self.on_some_path(within, path),
             Formula::All(path) => {
-                let failing = self.failing_on_some_path(path)?;
+                let failing = self.failing_on_some_path(within, path)?;
                 self.forest.difference(within, failing)
             }
             _ => unreachable!("in CTL a temporal operator follows a quantifier"),
@@ -119,7 +141,11 @@ impl Reachable<'_> {
             }
             Atom::Fireable(transitions) => self.fireable(within, transitions),
             Atom::Deadlock => {
-                let dead = self.dead()?;
+                let dead = match self.known.get(&Formula::Atom(Atom::Deadlock)) {
+                    Some(&dead) => dead,
+                    None => self.dead()?,
+                };
+                self.known.insert(Formula::Atom(Atom::Deadlock), dead);
                 self.forest.intersection(within, dead)
             }
             Atom::Test(_) => unreachable!("a place/transition net has no typed expressions"),
@@ -147,29 +173,64 @@ impl Reachable<'_> {
         path.children().map(set_of).collect()
     }
 
-    fn on_some_path(&mut self, path: &Formula) -> Result<Node> {
-        let operands = self.operands(path, true)?;
+    fn on_some_path(&mut self, within: Node, path: &Formula) -> Result<Node> {
         match path {
-            Formula::Next(_) => self.predecessors(self.all, operands[0]),
-            Formula::Finally(_) => self.reaching(self.all, operands[0]),
-            Formula::Globally(_) => self.staying(operands[0]),
-            _ => self.reaching(operands[0], operands[1]),
+            Formula::Next(a) => self.next(within, a),
+            Formula::Finally(a) => self.until(within, &Formula::Const(true), a),
+            Formula::Globally(a) => self.always(within, a),
+            Formula::Until(a, b) => self.until(within, a, b),
+            _ => unreachable!("in CTL a temporal operator follows a quantifier"),
         }
     }
 
-    fn failing_on_some_path(&mut self, path: &Formula) -> Result<Node> {
-        let failing = self.operands(path, false)?;
+    fn failing_on_some_path(&mut self, within: Node, path: &Formula) -> Result<Node> {
+        let not = |part: &Formula| !part.clone();
         match path {
-            Formula::Next(_) => self.predecessors(self.all, failing[0]),
-            Formula::Finally(_) => self.staying(failing[0]),
-            Formula::Globally(_) => self.reaching(self.all, failing[0]),
-            _ => {
-                let broken = self.breaking(failing[0], failing[1])?;
-                self.pinned.push(broken);
-                let endless = self.staying(failing[1])?;
+            Formula::Next(a) => self.next(within, &not(a)),
+            Formula::Finally(a) => self.always(within, &not(a)),
+            Formula::Globally(a) => self.until(within, &Formula::Const(true), &not(a)),
+            Formula::Until(a, b) => {
+                let broken = self.until(within, &not(b), &Formula::And(vec![not(b), not(a)]))?;
+                let rest = self.forest.difference(within, broken)?;
+                self.pinned.extend([broken, rest]);
+                let endless = self.always(rest, &not(b))?;
                 self.forest.union(broken, endless)
             }
+            _ => unreachable!("in CTL a temporal operator follows a quantifier"),
         }
+    }
+
+    /// `EX a` within a pinned set. Near the initial marking, only the successors are looked at.
+    fn next(&mut self, within: Node, a: &Formula) -> Result<Node> {
+        let is_near = self.forest.has_few_tuples(within)?;
+        let after = if is_near { self.successors(within)? } else { self.all };
+        let holding = self.satisfying(after, a)?;
+        self.predecessors(within, holding)
+    }
+
+    /// `E(a U b)` within a pinned set. No fixpoint is needed if each of its markings satisfies `b` or neither.
+    fn until(&mut self, within: Node, a: &Formula, b: &Formula) -> Result<Node> {
+        if within != self.all {
+            let there = self.satisfying(within, b)?;
+            let rest = self.forest.difference(within, there)?;
+            if self.satisfying(rest, a)? == EMPTY {
+                return Ok(there);
+            }
+        }
+        let goal = self.satisfying(self.all, b)?;
+        let way = if goal == EMPTY { EMPTY } else { self.satisfying(self.all, a)? };
+        let found = self.reaching(way, goal)?;
+        self.forest.intersection(within, found)
+    }
+
+    /// `EG a` within a pinned set.
+    fn always(&mut self, within: Node, a: &Formula) -> Result<Node> {
+        if within != self.all && self.satisfying(within, a)? == EMPTY {
+            return Ok(EMPTY);
+        }
+        let holding = self.satisfying(self.all, a)?;
+        let lasting = self.staying_near(within, holding)?;
+        self.forest.intersection(within, lasting)
     }
 
     /// Where some path leaves `a` before `b` has held, given the markings without each. Garbage may be collected.
@@ -179,9 +240,17 @@ impl Reachable<'_> {
     }
 
     /// `EG set`. Garbage may be collected.
-    pub fn staying(&mut self, mut set: Node) -> Result<Node> {
+    pub fn staying(&mut self, set: Node) -> Result<Node> {
+        self.staying_near(self.all, set)
+    }
+
+    /// A set that agrees with `EG set` within a pinned one.
+    fn staying_near(&mut self, within: Node, mut set: Node) -> Result<Node> {
         let dead = self.holding(set, &Atom::Deadlock)?;
         loop {
+            if set == self.all || self.forest.intersection(within, set)? == EMPTY {
+                return Ok(set);
+            }
             let going_on = self.predecessors(set, set)?;
             let kept = self.forest.union(going_on, dead)?;
             if std::mem::replace(&mut set, kept) == kept {

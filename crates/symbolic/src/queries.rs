@@ -110,7 +110,7 @@ impl Reachable<'_> {
             return Ok((Answer { transitions: dead, ..answer }, Lead::Nothing));
         }
         // In a reversible net every transition that fires at all is live.
-        if self.reaching(self.all, self.initial)? != self.all {
+        if !self.is_reversible()? {
             for transition in self.net.transition_ids() {
                 let firing = self.fireable(self.all, &[transition])?;
                 let hopeful = self.reaching(self.all, firing)?;

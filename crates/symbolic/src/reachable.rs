@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 use netfold_model::net::Priorities;
-use netfold_model::{Budget, Net, Semantics, TransitionId};
+use netfold_model::{Budget, Formula, Net, Semantics, TransitionId};
 
 use crate::Result;
 use crate::backward::Backward;
@@ -32,6 +32,10 @@ pub struct Reachable<'a> {
     pub all: Node,
     /// Sets that outlive collections, until the next [`Self::release`].
     pub pinned: Vec<Node>,
+    /// The markings that satisfy each formula that was evaluated on all, so that work cut short is not repeated.
+    pub known: HashMap<Formula, Node>,
+    /// Whether every marking reaches the initial one, once that is known.
+    is_reversible: Option<bool>,
     collector: Collector,
 }
 
@@ -47,6 +51,8 @@ impl<'a> Reachable<'a> {
             initial: EMPTY,
             all: EMPTY,
             pinned: Vec::new(),
+            known: HashMap::default(),
+            is_reversible: None,
             collector: Collector::default(),
         };
         let (values, levels) = (this.encoding.values(&net.initial())?, this.encoding.levels());
@@ -103,6 +109,7 @@ impl<'a> Reachable<'a> {
     /// Collects garbage if that is due. Only the reachable set, the initial one, the pinned and `kept` survive.
     pub fn tidy(&mut self, kept: &[Node]) {
         if self.collector.is_due(&self.forest) {
+            self.known.clear();
             let roots = kept.iter().chain(&self.pinned).copied().chain([self.all, self.initial]);
             self.collector.collect(&mut self.forest, roots);
         }
@@ -120,6 +127,7 @@ impl<'a> Reachable<'a> {
         self.forest.caches = Caches::default();
         self.forest.stack.clear();
         self.pinned.clear();
+        self.known.clear();
         self.collector.collect(&mut self.forest, [self.all, self.initial].into_iter());
         self.forest.branches.shrink_to_fit();
     }
@@ -185,6 +193,25 @@ impl<'a> Reachable<'a> {
     /// `E(within U target)`. Garbage may be collected.
     pub fn reaching(&mut self, within: Node, target: Node) -> Result<Node> {
         let within = self.forest.union(within, target)?;
+        if target == EMPTY || target == within {
+            return Ok(target);
+        }
+        self.pinned.extend([within, target]);
+        if within == self.all && self.is_reversible()? {
+            return Ok(within);
+        }
+        self.saturate_backwards(within, target)
+    }
+
+    /// Whether every marking reaches the initial one, and so every other. Garbage may be collected.
+    pub fn is_reversible(&mut self) -> Result<bool> {
+        if self.is_reversible.is_none() {
+            self.is_reversible = Some(self.saturate_backwards(self.all, self.initial)? == self.all);
+        }
+        Ok(self.is_reversible == Some(true))
+    }
+
+    fn saturate_backwards(&mut self, within: Node, target: Node) -> Result<Node> {
         if !self.by_top.is_empty() {
             let stay = self.builder.add([&Event::new()]);
             let mut backward = Backward {

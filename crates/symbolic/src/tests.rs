@@ -12,7 +12,24 @@ use netfold_model::{
 use netfold_tester::{Graph, Shape, ctl_formulas, for_all, nets, propositions, sums};
 
 use crate::reachable::Reachable;
-use crate::{Census, check, count, order};
+use crate::{Census, Diagram, order, orders};
+
+fn diagram(net: &Net) -> Result<Diagram<'_>, Limit> {
+    Diagram::new(net, &orders(net, &Budget::default())?[0], &Budget::default())
+}
+
+fn count(net: &Net, with_dead_states: bool) -> Result<Census, Limit> {
+    let merged = netfold_structure::Agglomeration::new(net, &Budget::default())?;
+    diagram(merged.as_ref().map_or(net, |merged| &merged.net))?.count(net, merged.as_ref(), with_dead_states)
+}
+
+fn check(
+    net: &Net,
+    queries: &[Query],
+    on_answer: &dyn Fn(usize, netfold_model::Answer),
+) -> Result<(), Limit> {
+    diagram(net)?.check(queries, &|_| true, true, &Budget::default(), on_answer)
+}
 
 const SHAPES: [Shape; 4] = [
     Shape::PLAIN,
@@ -24,7 +41,7 @@ const SHAPES: [Shape; 4] = [
 #[test]
 fn counts_are_the_reference_s() {
     for shape in SHAPES {
-        for_all(300, (nets(shape), 1..3usize), |(net, threads)| {
+        for_all(300, nets(shape), |net| {
             let Some(graph) = Graph::explore(&net, 1500) else { return };
             let expected = Census {
                 states: graph.markings.len().into(),
@@ -33,7 +50,7 @@ fn counts_are_the_reference_s() {
                 most_on_a_place: *graph.markings.iter().flatten().max().unwrap(),
                 most_in_a_marking: graph.bound(&Linear::sum(net.place_ids())) as u128,
             };
-            assert_eq!(count(&net, true, &Budget::default().with_threads(threads)), Ok(expected));
+            assert_eq!(count(&net, true), Ok(expected));
         });
     }
 }
@@ -78,10 +95,7 @@ fn answers_are_the_reference_s_and_their_runs_replay() {
             ];
             let (queries, answers): (Vec<_>, _) =
                 (cases.iter().map(|case| case.0.clone()).collect(), Mutex::new(Vec::new()));
-            check(&net, &queries, true, &Budget::default().with_threads(1), &|at, answer| {
-                answers.lock().unwrap().push((at, answer))
-            })
-            .unwrap();
+            check(&net, &queries, &|at, answer| answers.lock().unwrap().push((at, answer))).unwrap();
             let answers = answers.into_inner().unwrap();
             assert_eq!(answers.len(), cases.len());
             for (at, answer) in answers {
@@ -113,7 +127,7 @@ fn a_path_shows_each_e_that_holds_and_each_a_that_fails() {
                 let (Formula::Exists(path) | Formula::All(path)) = &formula else { continue };
                 let holds = graph.ctl(&formula)[0];
                 let query = [Query::Ctl(formula.clone())];
-                check(&net, &query, true, &Budget::default().with_threads(1), &|_, answer| {
+                check(&net, &query, &|_, answer| {
                     assert_eq!(answer.outcome, Outcome::Verdict(holds));
                     assert_eq!(answer.trace.is_some(), holds == matches!(formula, Formula::Exists(_)));
                     assert!(answer.trace.is_none_or(|run| shows(&graph, &run, path, holds)), "{formula:?}");
@@ -173,7 +187,7 @@ fn philosophers(count: usize) -> Net {
 
 #[test]
 fn counts_pass_machine_words() {
-    let census = count(&philosophers(100), true, &Budget::default()).unwrap();
+    let census = count(&philosophers(100), true).unwrap();
     assert_eq!((census.states, census.dead_states), (UBig::from(3u8).pow(100), Some(2u8.into())));
 }
 
@@ -182,5 +196,5 @@ fn an_unbounded_net_ends_at_a_limit() {
     let mut builder = NetBuilder::new("flood");
     let (sea, pour) = (builder.place("sea", 0), builder.transition("pour"));
     builder.arc(ArcKind::Output, sea, pour, 1 << 22);
-    assert!(matches!(count(&builder.build().unwrap(), false, &Budget::default()), Err(Limit::Other(_))));
+    assert!(matches!(count(&builder.build().unwrap(), false), Err(Limit::Other(_))));
 }

@@ -8,6 +8,7 @@ mod goals;
 mod inquiry;
 mod random_run;
 mod tally;
+mod wander;
 mod watcher;
 
 use std::sync::Arc;
@@ -20,6 +21,7 @@ pub use inquiry::{Atlas, Inquiry};
 pub use netfold_model::{PumpFinder, find_pump};
 pub use random_run::random_run;
 pub use tally::{Sighting, Tally};
+pub use wander::wander;
 pub use watcher::Watcher;
 
 use crate::stubborn::Relations;

@@ -1,11 +1,11 @@
 //! Deciding properties: each goes to an engine that suits it, and each witness is replayed on the way back.
 
+mod coloured;
 pub(crate) mod evidence;
 pub(crate) mod explicit;
 mod on_net;
 mod portfolio;
 mod programs;
-mod shortcuts;
 mod soundness;
 mod symbolic;
 mod temporal;
@@ -17,6 +17,7 @@ use netfold_explicit::reach::Survey;
 use netfold_explicit::stubborn::Relations;
 use netfold_languages::property::Stated;
 use netfold_model::{Answer, Budget, FairSet, Limit, Outcome, Query};
+use netfold_portfolio::Interest;
 
 use crate::model::with_semantics;
 use crate::{Error, Finding, FindingKind, Model, findings};
@@ -106,6 +107,7 @@ pub fn check_streaming(
         is_standard,
         on_answer,
         answers: Mutex::new(vec![None; properties.len()]),
+        interests: properties.iter().map(|_| Interest::default()).collect(),
     };
     if model.time_restricts_runs() && matches!(options.engine, Engine::Auto | Engine::Explicit) {
         let found = crate::timed::answer_by_classes(&job)?;
@@ -118,13 +120,13 @@ pub fn check_streaming(
         _ if options.storage.steers_search() => explicit::answer_stored(&job)?,
         Engine::Symbolic => symbolic::answer(&job),
         Engine::Unfolding => unfolding::answer(&job),
-        Engine::Auto | Engine::Explicit => {
-            job.on_faster_net(|job| {
-                portfolio::answer(job, |job| {
-                    temporal::answer_temporal(job);
-                    explicit::answer_reachability(job);
-                });
-            });
+        Engine::Explicit => {
+            temporal::answer_temporal(&job);
+            explicit::answer_reachability(&job);
+            soundness::answer_soundness(&job);
+        }
+        Engine::Auto => {
+            job.on_faster_net(portfolio::answer);
             soundness::answer_soundness(&job);
         }
     }
@@ -152,12 +154,34 @@ pub(crate) struct Job<'a> {
     pub is_standard: bool,
     on_answer: &'a (dyn Fn(&Stated, &Answer) + Sync),
     answers: Mutex<Vec<Option<Answer>>>,
+    /// Each ends when its query is decided, here or in the job that this one works for.
+    interests: Vec<Interest>,
     relations: OnceLock<Option<Relations>>,
     /// The findings, once a search has met some or has seen all that it can.
     findings: Mutex<Option<Vec<Finding>>>,
 }
 
 impl Job<'_> {
+    /// The same queries for one of several contenders, whose answers go elsewhere.
+    fn racing<'b>(&'b self, budget: &'b Budget, on_answer: &'b (dyn Fn(&Stated, &Answer) + Sync)) -> Job<'b> {
+        Job {
+            budget,
+            on_answer,
+            answers: Mutex::new(self.answers.lock().expect(POISONED).clone()),
+            interests: self.interests.iter().map(|interest| Interest::of_any([interest])).collect(),
+            relations: OnceLock::new(),
+            findings: Mutex::default(),
+            ..*self
+        }
+    }
+
+    /// Takes over what a contender's search has met.
+    fn adopt_findings(&self, contender: Job<'_>) {
+        if let found @ Some(_) = contender.findings.into_inner().expect(POISONED) {
+            *self.findings.lock().expect(POISONED) = found;
+        }
+    }
+
     /// The outcome, once every query is answered.
     fn report(self) -> Report {
         let findings = self.findings();
@@ -211,7 +235,9 @@ impl Job<'_> {
         let answers = self.answers.lock().expect(POISONED);
         let queries = self.properties.iter().map(|stated| &stated.property.query).enumerate();
         queries
-            .filter(|&(index, query)| answers[index].is_none() && wanted(query))
+            .filter(|&(index, query)| {
+                answers[index].is_none() && self.interests[index].is_open() && wanted(query)
+            })
             .map(|(i, q)| (i, q.clone()))
             .collect()
     }
@@ -223,9 +249,7 @@ impl Job<'_> {
             with_semantics!(self.model, net => evidence::confirm(net, &stated.property.query, &mut answer))
                 .and_then(|()| self.model.put_times(&mut answer.trace))
         {
-            let limit =
-                Limit::Other(format!("a fault in netfold: the engine's witness fails its replay ({flaw})"));
-            answer = Answer::new(answer.engine, Outcome::Unknown(limit));
+            answer = evidence::failed(answer.engine, &flaw);
         }
         if let Outcome::Unknown(limit) = answer.outcome {
             answer.outcome = Outcome::Unknown(self.model.with_growth_hint(limit));
@@ -233,13 +257,23 @@ impl Job<'_> {
         self.record(index, answer);
     }
 
-    /// Records an answer whose evidence has been confirmed.
-    fn record(&self, index: usize, answer: Answer) {
-        (self.on_answer)(&self.properties[index], &answer);
-        self.answers.lock().expect(POISONED)[index] = Some(answer);
+    /// Like [`Self::answer`], for an answer to a simpler question or on a smaller net.
+    fn answer_shortcut(&self, index: usize, mut answer: Answer) {
+        if let (Some(net), Query::Ltl(formula)) =
+            (self.model.as_net(), &self.properties[index].property.query)
+        {
+            answer = evidence::with_lasso(net, formula, answer, !self.options.verdicts_only);
+        }
+        self.answer(index, answer);
     }
 
-    fn is_open(&self, index: usize) -> bool {
-        self.answers.lock().expect(POISONED)[index].is_none()
+    /// Records an answer whose evidence has been confirmed, unless the query is decided already.
+    fn record(&self, index: usize, answer: Answer) {
+        let interest = &self.interests[index];
+        if !(if answer.is_decided() { interest.close() } else { interest.is_open() }) {
+            return;
+        }
+        (self.on_answer)(&self.properties[index], &answer);
+        self.answers.lock().expect(POISONED)[index] = Some(answer);
     }
 }

@@ -5,6 +5,7 @@ use std::sync::Mutex;
 use netfold_model::{
     Answer, Atom, Formula, Global, Limit, Linear, Outcome, PlaceId, Query, Semantics, TransitionId,
 };
+use netfold_portfolio::Interest;
 use netfold_structure::expansion::Expansion;
 
 use super::temporal::with_fairness_caveat;
@@ -46,7 +47,7 @@ impl Job<'_> {
     }
 
     /// Runs an engine on those open queries that are wanted, and gives the ones that have no translation.
-    fn on_expansion(
+    pub(super) fn on_expansion(
         &self,
         expanded: &Expanded<'_>,
         wanted: impl Fn(&Query) -> bool,
@@ -73,15 +74,28 @@ impl Job<'_> {
                 }
             }
         }
+        let interests =
+            owners.iter().map(|owner| Interest::of_any([&self.interests[wholes[owner.0].index]])).collect();
         let wholes = Mutex::new(wholes);
         let on_answer = |part: &crate::Stated, answer: &Answer| {
             let (whole, at) = owners[part.property.name.parse::<usize>().expect("parts are numbered")];
             let whole = &mut wholes.lock().expect(POISONED)[whole];
+            if whole.missing == 0 {
+                return;
+            }
             let trace = answer.trace.clone().map(|trace| expanded.trace(trace));
             whole.answers[at] = Some(Answer { trace, ..answer.clone() });
             whole.missing -= 1;
-            if whole.missing == 0 {
-                let answer = join(&whole.query, whole.answers.drain(..).flatten().collect());
+            // Users want all the nodes that settle a standard property, and a contest only the first.
+            let is_settled = self.options.verdicts_only
+                && decisive(&whole.query).map(Outcome::Verdict).as_ref() == Some(&answer.outcome);
+            if whole.missing == 0 || is_settled {
+                whole.missing = 0;
+                let unanswered = || Answer::new("expansion", Outcome::Unknown(Limit::Cancelled));
+                let answer = join(
+                    &whole.query,
+                    whole.answers.drain(..).map(|part| part.unwrap_or_else(unanswered)).collect(),
+                );
                 self.answer(whole.index, with_fairness_caveat(self.model, &whole.query, answer));
             }
         };
@@ -96,6 +110,7 @@ impl Job<'_> {
             properties: &properties,
             on_answer: &on_answer,
             answers,
+            interests,
             options: &options,
             relations: Default::default(),
             findings: Default::default(),
@@ -143,13 +158,18 @@ fn parts(expanded: &Expanded, query: &Query) -> Result<Vec<Query>, Limit> {
     parts.iter().map(|part| expanded.query(part)).collect()
 }
 
+/// For a query with several parts, the verdict by which any one of them settles it.
+fn decisive(query: &Query) -> Option<bool> {
+    match query {
+        Query::Global(Global::StablePlace) => Some(true),
+        Query::Global(Global::QuasiLive | Global::Live) => Some(false),
+        _ => None,
+    }
+}
+
 /// The answer to a query from those to its parts.
 fn join(query: &Query, mut parts: Vec<Answer>) -> Answer {
-    let decisive = match query {
-        Query::Global(Global::StablePlace) => true,
-        Query::Global(Global::QuasiLive | Global::Live) => false,
-        _ => return parts.remove(0),
-    };
+    let Some(decisive) = decisive(query) else { return parts.remove(0) };
     let found: Vec<_> =
         (0..parts.len()).filter(|&at| parts[at].outcome == Outcome::Verdict(decisive)).collect();
     let Some(&first) = found.first() else {

@@ -1,21 +1,23 @@
 //! Questions about reachable markings and CTL, on a decision diagram.
 
 use netfold_model::{Answer, Global, Limit, Outcome, Query};
+use netfold_portfolio::{Case, Setting};
 
 use super::Job;
+use crate::model::Kind;
 use crate::race::beside_pump_search;
 
 /// Answers the job's open queries, except LTL. A typed net is expanded first.
 pub fn answer(job: &Job<'_>) {
     job.on_net(|job| {
-        let net = job.model.as_net().expect("the job is on a place/transition net");
-        let (indexes, queries): (Vec<_>, Vec<_>) = job.open(netfold_symbolic::accepts).into_iter().unzip();
-        if queries.is_empty() {
+        let Kind::Net(net) = &job.model.kind else { unreachable!("the job is on a place/transition net") };
+        if job.open(netfold_symbolic::accepts).is_empty() {
             return;
         }
-        let pass_on = |at: usize, answer| job.answer(indexes[at], answer);
-        let ended = beside_pump_search(job.model, job.budget, |budget| {
-            netfold_symbolic::check(net, &queries, !job.options.verdicts_only, budget, &pass_on)
+        let ended = beside_pump_search(job.model, job.budget, |scheduler, budget| {
+            job.as_case(net, netfold_symbolic::accepts, scheduler, |case| {
+                Case { setting: Setting { budget, ..case.setting }, ..case }.by_diagram(1.0)
+            })
         });
         for (index, query) in job.open(netfold_symbolic::accepts) {
             let unknown = |limit| Answer::new("symbolic", Outcome::Unknown(limit));

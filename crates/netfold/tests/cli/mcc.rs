@@ -27,3 +27,22 @@ fn examinations_follow_the_protocol() {
     }
     folder.run(&["mcc", ".", "LTLCardinality"]).exits(2).says("cannot read");
 }
+
+#[cfg(unix)]
+#[test]
+fn the_contest_s_entry_point_answers_or_says_that_it_cannot() {
+    let folder = Folder::with(&[("model.pnml", MODEL)]);
+    let enter = |examination| {
+        let mut command = std::process::Command::new(concat!(
+            env!("CARGO_MANIFEST_DIR"),
+            "/../../contest/BenchKit_head.sh"
+        ));
+        let binaries = std::path::Path::new(env!("CARGO_BIN_EXE_netfold")).parent().unwrap();
+        command.current_dir(folder.path("")).env("BK_BIN_PATH", binaries).env("BK_EXAMINATION", examination);
+        crate::harness::Run::from(command.env("BK_MEMORY_CONFINEMENT", "16384").output().unwrap())
+            .exits(0)
+            .out
+    };
+    assert!(enter("OneSafe").starts_with("FORMULA OneSafe FALSE TECHNIQUES "));
+    assert_eq!(enter("NoSuchExamination"), "CANNOT_COMPUTE\n");
+}

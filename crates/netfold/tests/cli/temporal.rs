@@ -54,8 +54,10 @@ fn stubborn_sets_can_be_switched_off() {
 #[test]
 fn a_search_that_never_ends_does_not_hold_up_the_others() {
     let folder = Folder::with(&[("grow.net", "pl p (1)\ntr t p -> p q")]);
-    let run =
-        folder.run(&["check", "grow.net", "G F p", "F q", "--memory", "100M", "--json"]).exits(3).json();
+    let run = folder
+        .run(&["check", "grow.net", "G F p", "F q", "--memory", "100M", "--json", "--engine", "explicit"])
+        .exits(3)
+        .json();
     assert_eq!([&run["results"][0]["verdict"], &run["results"][1]["verdict"]], ["unknown", "true"]);
 }
 

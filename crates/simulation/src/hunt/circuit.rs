@@ -14,9 +14,17 @@ pub enum Kind {
     /// The sum must grow.
     Sum(Linear),
     /// One of the transitions must be fireable, or none if not `wanted`.
-    Fireable { some: Vec<TransitionId>, wanted: bool },
-    Deadlock { wanted: bool },
-    Junction { all: bool, parts: Vec<GateId> },
+    Fireable {
+        some: Vec<TransitionId>,
+        wanted: bool,
+    },
+    Deadlock {
+        wanted: bool,
+    },
+    Junction {
+        all: bool,
+        parts: Vec<GateId>,
+    },
 }
 
 #[derive(Clone, Copy)]
@@ -69,7 +77,9 @@ impl Circuit {
                 let most = (*most).clamp(-1 << 126, 1 << 126);
                 if wanted { (Kind::Sum(sum.negated()), -most) } else { (Kind::Sum(sum.clone()), most + 1) }
             }
-            Formula::Atom(Atom::Fireable(some)) => (Kind::Fireable { some: some.clone(), wanted }, wanted.into()),
+            Formula::Atom(Atom::Fireable(some)) => {
+                (Kind::Fireable { some: some.clone(), wanted }, wanted.into())
+            }
             Formula::Atom(Atom::Deadlock) => (Kind::Deadlock { wanted }, 0),
             _ => unreachable!("a quarry is a propositional formula over a place/transition net"),
         };
@@ -80,7 +90,9 @@ impl Circuit {
         let (id, walker) = (self.gates.len() as GateId, start.walker);
         let slack = match &kind {
             Kind::Sum(sum) => {
-                sum.terms().iter().for_each(|&(place, weight)| self.on_place[place.index()].push((id, weight)));
+                sum.terms()
+                    .iter()
+                    .for_each(|&(place, weight)| self.on_place[place.index()].push((id, weight)));
                 sum.value(|place| walker.tokens()[place.index()]) - threshold
             }
             Kind::Fireable { some, wanted } if !start.has_levels => {
@@ -152,7 +164,9 @@ impl Circuit {
             Kind::Junction { all: true, parts } => {
                 parts.iter().map(|&part| self.distance(part)).fold(0, i128::saturating_add)
             }
-            Kind::Junction { parts, .. } => parts.iter().map(|&part| self.distance(part)).min().unwrap_or(i128::MAX),
+            Kind::Junction { parts, .. } => {
+                parts.iter().map(|&part| self.distance(part)).min().unwrap_or(i128::MAX)
+            }
             _ => -self.slack(gate),
         }
     }

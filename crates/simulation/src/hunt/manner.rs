@@ -34,7 +34,8 @@ pub struct Manner {
 impl Manner {
     pub fn random(random: &mut Rng) -> Self {
         let guides = [Guide::None, Guide::Potency, Guide::Potency, Guide::Plans];
-        let tastes = [Taste::Indifferent, Taste::Indifferent, Taste::Ranked, Taste::LatestEnabled, Taste::Unfired];
+        let tastes =
+            [Taste::Indifferent, Taste::Indifferent, Taste::Ranked, Taste::LatestEnabled, Taste::Unfired];
         Self {
             guide: guides[random.usize(..guides.len())],
             taste: tastes[random.usize(..tastes.len())],

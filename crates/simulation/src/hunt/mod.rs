@@ -158,7 +158,12 @@ impl<'a> Hunt<'a> {
 
     /// One walk that fires each group of transitions no more often than its count, for as long as it can, and then
     /// makes for a quarry. Gives the quarries that it found or raised.
-    pub fn follow(&mut self, quarry: usize, counts: &[(Vec<TransitionId>, u64)], budget: &Budget) -> Result<&[usize], Limit> {
+    pub fn follow(
+        &mut self,
+        quarry: usize,
+        counts: &[(Vec<TransitionId>, u64)],
+        budget: &Budget,
+    ) -> Result<&[usize], Limit> {
         let mut group_of = vec![counts.len(); self.touches.len()];
         for (group, (members, _)) in counts.iter().enumerate() {
             members.iter().for_each(|member| group_of[member.index()] = group);
@@ -174,6 +179,18 @@ impl<'a> Hunt<'a> {
                 }
             }
             hunt.roam(quarry, &manner, 64, budget)
+        })
+    }
+
+    /// One walk along a given run, as far as it can be fired. Gives the quarries that it found or raised.
+    pub fn retrace(&mut self, run: &[TransitionId], budget: &Budget) -> Result<&[usize], Limit> {
+        self.session(|hunt| {
+            for &next in run {
+                if !hunt.walker.can_fire(next) || !hunt.fire(next, budget)? {
+                    break;
+                }
+            }
+            Ok(())
         })
     }
 
@@ -287,7 +304,11 @@ impl<'a> Hunt<'a> {
         let best = allowed.max_by_key(|&(position, &transition)| {
             // Those with the most firings left tend to be on cycles, which must be gone round before they are left.
             let urgency = if manner.guide == Guide::Potency { left(transition) } else { 0 };
-            (urgency, manner.liking(transition, position, self.firings[transition.index()]), self.random.u32(..))
+            (
+                urgency,
+                manner.liking(transition, position, self.firings[transition.index()]),
+                self.random.u32(..),
+            )
         });
         best.map(|(_, &transition)| transition)
     }

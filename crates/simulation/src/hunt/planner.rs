@@ -32,11 +32,18 @@ impl Planner {
         let mut waiting = vec![Vec::new(); 2 * places];
         for (transition, own) in TransitionId::all(touches.len()).zip(touches) {
             for &Touch { place, at_least, below, .. } in own {
-                waiting[slot(Need { place, more: true })].extend((at_least > 0).then_some((transition, at_least)));
-                waiting[slot(Need { place, more: false })].extend((below != Tokens::MAX).then_some((transition, below)));
+                waiting[slot(Need { place, more: true })]
+                    .extend((at_least > 0).then_some((transition, at_least)));
+                waiting[slot(Need { place, more: false })]
+                    .extend((below != Tokens::MAX).then_some((transition, below)));
             }
         }
-        Self { waiting, supports: vec![UNREACHED; 2 * places], met: vec![0; touches.len()], reached: Vec::new() }
+        Self {
+            waiting,
+            supports: vec![UNREACHED; 2 * places],
+            met: vec![0; touches.len()],
+            reached: Vec::new(),
+        }
     }
 
     /// The transitions towards the aims, in the order to try them. Unless `is_reckless`, none works against the wishes.
@@ -62,7 +69,9 @@ impl Planner {
         let mut is_planned = vec![false; self.reached.len()];
         while let Some(at) = pending.pop() {
             if at != UNREACHED && !std::mem::replace(&mut is_planned[at as usize], true) {
-                let needs = touches[self.reached[at as usize].index()].iter().filter_map(|touch| unmet(touch, walker));
+                let needs = touches[self.reached[at as usize].index()]
+                    .iter()
+                    .filter_map(|touch| unmet(touch, walker));
                 pending.extend(needs.map(|need| self.supports[slot(need)]));
             }
         }
@@ -74,7 +83,13 @@ impl Planner {
         self.reached.len() + self.met.len() / 16
     }
 
-    fn sweep(&mut self, is_allowed: impl Fn(&[Touch]) -> bool, walker: &Walker, touches: &[Vec<Touch>], random: &mut Rng) {
+    fn sweep(
+        &mut self,
+        is_allowed: impl Fn(&[Touch]) -> bool,
+        walker: &Walker,
+        touches: &[Vec<Touch>],
+        random: &mut Rng,
+    ) {
         self.supports.fill(UNREACHED);
         self.met.fill(0);
         self.reached.clear();
@@ -94,7 +109,9 @@ impl Planner {
                     continue;
                 }
                 self.supports[slot(need)] = next as u32;
-                for &(waiter, _) in self.waiting[slot(need)].iter().filter(|waiter| (tokens < waiter.1) == need.more) {
+                for &(waiter, _) in
+                    self.waiting[slot(need)].iter().filter(|waiter| (tokens < waiter.1) == need.more)
+                {
                     self.met[waiter.index()] += 1;
                     if self.met[waiter.index()] == walker.failed_tests(waiter) {
                         self.reached.push(waiter);

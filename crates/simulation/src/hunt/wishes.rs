@@ -62,7 +62,9 @@ impl Wishes {
         let weight = if slack < 0 { URGENCY } else { 1 };
         let before = self.wished.len();
         match circuit.kind(gate) {
-            Kind::Junction { all: true, parts } => return parts.iter().map(|&part| self.add(part, scene)).sum(),
+            Kind::Junction { all: true, parts } => {
+                return parts.iter().map(|&part| self.add(part, scene)).sum();
+            }
             Kind::Junction { parts, .. } => {
                 let chosen = if slack >= 0 || salt % 2 == 0 {
                     parts.iter().min_by_key(|&&part| (circuit.distance(part), choice.u32(..)))
@@ -85,7 +87,9 @@ impl Wishes {
                 let own = &touches[transition.index()];
                 own.iter().filter(|touch| touch.at_least > 0).for_each(|touch| self.wish(touch.place, 1));
                 let needs: Vec<_> = own.iter().filter_map(|touch| unmet(touch, walker)).collect();
-                needs.iter().for_each(|need| self.wish(need.place, if need.more { URGENCY } else { -URGENCY }));
+                needs
+                    .iter()
+                    .for_each(|need| self.wish(need.place, if need.more { URGENCY } else { -URGENCY }));
                 self.aims.extend((slack < 0).then_some(Aim::All(needs)));
             }
             Kind::Fireable { some, wanted: false } => {
@@ -93,7 +97,8 @@ impl Wishes {
             }
             Kind::Deadlock { wanted: true } => {
                 // Tokens should go where few transitions want them.
-                (0..touches.len()).for_each(|at| self.wish_away(TransitionId::new(at), scene, (salt % 2) as i64));
+                (0..touches.len())
+                    .for_each(|at| self.wish_away(TransitionId::new(at), scene, (salt % 2) as i64));
             }
             Kind::Deadlock { wanted: false } => {}
         }
@@ -103,9 +108,12 @@ impl Wishes {
     fn wish_away(&mut self, transition: TransitionId, scene: &Scene, if_disabled: i64) {
         let inputs = scene.touches[transition.index()].iter().filter(|touch| touch.at_least > 0);
         let is_fireable = scene.walker.can_fire(transition);
-        inputs.clone().for_each(|touch| self.wish(touch.place, -if is_fireable { URGENCY } else { if_disabled }));
+        inputs
+            .clone()
+            .for_each(|touch| self.wish(touch.place, -if is_fireable { URGENCY } else { if_disabled }));
         if is_fireable && self.aims.len() < 64 {
-            self.aims.push(Aim::Some(inputs.map(|touch| Need { place: touch.place, more: false }).collect(), 1));
+            self.aims
+                .push(Aim::Some(inputs.map(|touch| Need { place: touch.place, more: false }).collect(), 1));
         }
     }
 

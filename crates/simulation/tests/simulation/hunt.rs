@@ -11,7 +11,8 @@ fn walks_find_what_small_nets_hold_and_their_runs_replay() {
         let (target, sum, rules) = (target.on(&net), sum.on(&net), Rules::new(&net));
         let quarries = [Quarry::Marking(target.clone()), Quarry::Peak(sum.clone())];
         let mut hunt = Hunt::new(&rules, &quarries, 1);
-        let (budget, counts) = (Budget::default(), net.transition_ids().map(|t| (vec![t], 1)).collect::<Vec<_>>());
+        let (budget, counts) =
+            (Budget::default(), net.transition_ids().map(|t| (vec![t], 1)).collect::<Vec<_>>());
         hunt.follow(0, &counts, &budget).unwrap();
         for _ in 0..200 {
             hunt.walk(&budget).unwrap();

@@ -8,4 +8,3 @@ mod reduction;
 mod rewrite;
 mod sets;
 mod skeleton;
-mod state_equation;

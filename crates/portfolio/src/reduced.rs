@@ -1,0 +1,72 @@
+//! A case on a reduced net, whose answers and runs are lifted back.
+
+use netfold_model::{Answer, Global, Outcome, Query, Trace};
+use netfold_structure::Effort;
+use netfold_structure::reduction::{Known, Reduction};
+
+use crate::{Case, accepts};
+
+const REDUCTION: &str = "reduction";
+
+impl Case<'_> {
+    /// Reduces the net for the open questions, and works on the result if it keeps less than the share `most` of the
+    /// nodes. Tells whether it did.
+    pub(crate) fn reduced(&self, weight: f64, most: f64, work: impl FnOnce(&Case<'_>)) -> bool {
+        let open = self.open(accepts);
+        if open.is_empty() {
+            return false;
+        }
+        let seat = self.seat(self.claim(weight, &open));
+        let effort = &mut Effort::within(&seat.budget);
+        let Ok(reduction) = Reduction::new(self.net, &self.queries(&open), &Known::default(), effort) else {
+            return false;
+        };
+        let report = |position: usize, mut answer: Answer| {
+            answer.trace = answer.trace.and_then(|trace| reduction.lift(self.net, &trace));
+            answer.places.iter_mut().for_each(|place| *place = reduction.place(*place));
+            answer
+                .transitions
+                .iter_mut()
+                .for_each(|transition| *transition = reduction.transition(*transition));
+            if answer.engine != REDUCTION && answer.trace.is_none() {
+                answer.reason = answer.reason.map(|reason| format!("on a reduced net, {reason}"));
+            }
+            self.answer(open[position], answer);
+        };
+        for (position, &at) in open.iter().enumerate() {
+            let decided = |verdict| Answer::new(REDUCTION, Outcome::Verdict(verdict));
+            match (self.query(at), reduction.verdict(position), reduction.not_live()) {
+                (Query::Global(Global::Live | Global::QuasiLive), _, Some(dying)) => {
+                    let answer = decided(false)
+                        .because("the net's structure keeps this transition from firing for ever");
+                    self.answer(at, Answer { transitions: vec![dying], ..answer });
+                }
+                (query, Some(verdict), _) if query.target().is_some_and(|target| target.1 == verdict) => {
+                    report(position, decided(verdict).with_trace(Trace::default()));
+                }
+                (_, Some(verdict), _) => {
+                    report(position, decided(verdict).because("nothing is left of it on the reduced net"))
+                }
+                _ => {}
+            }
+        }
+        drop(seat);
+        let questions: Vec<_> = open
+            .iter()
+            .zip(reduction.queries())
+            .map(|(&at, query)| self.questions[at].derived(query.clone()))
+            .collect();
+        let case = Case {
+            net: reduction.net(),
+            questions: &questions,
+            report: &report,
+            is_searched: false,
+            ..*self
+        };
+        let is_smaller = (case.size() as f64) < most * self.size() as f64;
+        if is_smaller {
+            work(&case);
+        }
+        is_smaller
+    }
+}

@@ -1,0 +1,155 @@
+//! Which techniques run when, and at what weight.
+//!
+//! ```text
+//! brief walks and proofs → simplify → split → reduce for all questions → every technique, side by side
+//!                                                    └ reduce for each question alone → the same again
+//! ```
+
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{LazyLock, Mutex, PoisonError};
+use std::time::Duration;
+
+use netfold_explicit::dive::Board;
+use netfold_model::{Global, Query};
+
+use crate::lemmas::Lemmas;
+use crate::searches::Searches;
+use crate::{Case, dives, shortcuts};
+
+/// The weights, for each question served.
+const PREPARING: f64 = 8.0;
+const SHORTCUTS: f64 = 1.0;
+const LEMMAS: f64 = 0.4;
+const DIAGRAM: f64 = 1.5;
+const DIVE: f64 = 1.0;
+const SEARCH: f64 = 0.4;
+const UNFOLDING: f64 = 0.15;
+
+/// Walks and proofs mostly succeed early or never.
+const HALF_LIFE: Duration = Duration::from_secs(1);
+
+/// The rounds of walks and proofs before anything else starts.
+const BRIEF_ROUNDS: u32 = 3;
+
+/// How often a question may get a case of its own, one inside the other.
+const DEEPEST: u32 = 2;
+
+/// So many questions of a case have techniques of their own at a time.
+const MOST_PURSUED: usize = 48;
+
+/// A net is worth a case of its own if it has at most this share of the nodes.
+const WORTHWHILE: f64 = 0.8;
+
+/// Whether [`Case::solve`] works on a query.
+pub fn accepts(query: &Query) -> bool {
+    !matches!(query, Query::FluentLtl(_) | Query::Global(Global::Sound))
+}
+
+impl Case<'_> {
+    /// Works until no question is open or the budget ends. LTL assumes no fairness.
+    pub fn solve(&self) {
+        self.solve_at(0);
+    }
+
+    fn solve_at(&self, depth: u32) {
+        let lemmas = &Lemmas::default();
+        let seat = self.seat(self.claim(PREPARING, &self.open(accepts)));
+        self.by_shortcuts(BRIEF_ROUNDS, &seat.budget);
+        self.glance(&seat.budget);
+        // One proof can bring up further lemmas.
+        for rounds in [BRIEF_ROUNDS - 1, 1] {
+            lemmas.seek(self, &self.open(accepts), &|_| (), |case| case.by_shortcuts(rounds, &seat.budget));
+        }
+        let simplified: Vec<_> =
+            self.open(accepts).into_iter().map(|at| (at, lemmas.apply(self, at))).collect();
+        drop(seat);
+        if self.is_over() {
+            return;
+        }
+        let latest = &Mutex::new(simplified.clone());
+        std::thread::scope(|scope| {
+            if depth == 0 {
+                self.spawn(scope, || self.by_lemmas(lemmas, latest));
+            }
+            self.in_parts(simplified, depth == 0, |parts| {
+                if !parts.reduced(PREPARING, 1.0, |reduced| reduced.attack(depth)) {
+                    parts.attack(depth);
+                }
+            });
+        });
+    }
+
+    /// Goes on with the lemmas that CTL and LTL formulas wait for, and starts afresh on each formula that gets simpler.
+    fn by_lemmas(&self, lemmas: &Lemmas, latest: &Mutex<Vec<(usize, Query)>>) {
+        std::thread::scope(|scope| {
+            let on_proof = |owners: &[usize]| {
+                let mut latest = latest.lock().unwrap_or_else(PoisonError::into_inner);
+                for (at, query) in
+                    latest.iter_mut().filter(|entry| owners.contains(&entry.0) && self.is_open(entry.0))
+                {
+                    let (at, simpler) = (*at, lemmas.apply(self, *at));
+                    if std::mem::replace(query, simpler.clone()) != simpler {
+                        self.spawn(scope, move || self.single(at, simpler, |case| case.solve_at(1)));
+                    }
+                }
+            };
+            lemmas.seek(self, &self.open(dives::accepts), &on_proof, |case| {
+                let all = case.open(|_| true);
+                let importance = case.importance
+                    * LEMMAS
+                    * (self.open(dives::accepts).len() as f64 / all.len() as f64).min(1.0);
+                let case = &Case { importance, ..*case };
+                if !case.reduced(PREPARING, WORTHWHILE, |reduced| reduced.keep_at_shortcuts()) {
+                    case.keep_at_shortcuts();
+                }
+            });
+        });
+    }
+
+    fn keep_at_shortcuts(&self) {
+        let open = self.open(shortcuts::accepts);
+        if !open.is_empty() {
+            self.by_shortcuts(u32::MAX, &self.seat(self.claim(SHORTCUTS, &open).fading(HALF_LIFE)).budget);
+        }
+    }
+
+    /// Runs every technique on the net as it is, and pursues each question on a net of its own.
+    fn attack(&self, depth: u32) {
+        if self.is_over() {
+            return;
+        }
+        let (open, next) = (&self.open(accepts), &AtomicUsize::new(0));
+        let (searches, board) = (&Searches::default(), &LazyLock::new(|| Board::new(self.net)));
+        std::thread::scope(|scope| {
+            self.spawn(scope, || self.keep_at_shortcuts());
+            self.spawn(scope, || drop(self.by_diagram(DIAGRAM)));
+            self.spawn(scope, || self.by_unfolding(UNFOLDING));
+            self.spawn(scope, || searches.together(self, SEARCH));
+            self.spawn(scope, || searches.branching(self, SEARCH));
+            for _ in 0..open.len().min(MOST_PURSUED) {
+                self.spawn(scope, move || {
+                    while let Some(&at) = open.get(next.fetch_add(1, Relaxed)) {
+                        if open.len() > 1 && depth < DEEPEST && self.pursue(at, depth + 1) {
+                            continue;
+                        }
+                        std::thread::scope(|scope| {
+                            if dives::accepts(self.query(at)) {
+                                self.spawn(scope, || self.by_dive(board, at, DIVE));
+                            }
+                            searches.alone(self, at, SEARCH);
+                        });
+                    }
+                });
+            }
+        });
+    }
+
+    /// Solves a question on a net reduced for it alone. False if that net is not much smaller.
+    fn pursue(&self, at: usize, depth: u32) -> bool {
+        let mut is_smaller = false;
+        self.single(at, self.query(at).clone(), |case| {
+            is_smaller = case.reduced(PREPARING / 4.0, WORTHWHILE, |reduced| reduced.solve_at(depth));
+        });
+        is_smaller
+    }
+}
