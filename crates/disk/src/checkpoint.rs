@@ -5,7 +5,6 @@
 //! the two agree whenever the process is killed. A repacked journal is written beside the old one.
 
 use std::fs::File;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -65,14 +64,15 @@ impl Checkpoint {
 
     /// Removes a journal that the manifest does not name. Another's file of that name is an error.
     pub(crate) fn remove_journal(&self, generation: usize) -> Result<(), FileError> {
-        let (path, mut opening) = (self.journal_path(generation), Vec::new());
-        match File::open(&path)
-            .and_then(|file| file.take(journal::OPENING.len() as u64).read_to_end(&mut opening))
-        {
-            Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(()),
-            Err(error) => Err(Problem::Unreadable(error).at(&path)),
-            Ok(_) if !journal::OPENING.starts_with(&opening) => Err(Problem::Foreign.at(&path)),
-            Ok(_) => std::fs::remove_file(&path).map_err(|error| Problem::Unwritable(error).at(&path)),
+        let path = self.journal_path(generation);
+        if !file::may_replace(&path, journal::OPENING)? {
+            return Err(Problem::Foreign.at(&path));
+        }
+        match std::fs::remove_file(&path) {
+            Err(error) if error.kind() != std::io::ErrorKind::NotFound => {
+                Err(Problem::Unwritable(error).at(&path))
+            }
+            _ => Ok(()),
         }
     }
 

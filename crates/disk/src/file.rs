@@ -5,7 +5,7 @@
 
 use std::fmt;
 use std::fs::{self, File, TryLockError};
-use std::io::{self, Write};
+use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
 use netfold_model::Limit;
@@ -93,13 +93,18 @@ impl From<FileError> for Limit {
 }
 
 /// Replaces a file, durably. A killed process leaves at most `PATH.netfold-partial`, which the next write takes over.
+/// A file of another kind is left alone.
 pub fn write(path: &Path, format: Format, model: Fingerprint, body: &[u8]) -> Result<(), FileError> {
     let partial = path.with_added_extension("netfold-partial");
     let header = [&MAGIC[..], &format.kind, &format.version.to_le_bytes(), &model.0].concat();
+    if !may_replace(path, &header[..16])? {
+        return Err(Problem::Foreign.at(path));
+    }
+    let mut file = lock(&partial)?;
     let mut checksum = Xxh3::new();
     checksum.update(&header);
     checksum.update(body);
-    let written = File::create(&partial).and_then(|mut file| {
+    let written = file.set_len(0).and_then(|()| {
         [&header, body, &checksum.digest().to_le_bytes()].iter().try_for_each(|part| file.write_all(part))?;
         file.sync_data()?;
         fs::rename(&partial, path)?;
@@ -112,6 +117,15 @@ pub fn write(path: &Path, format: Format, model: Fingerprint, body: &[u8]) -> Re
         fs::remove_file(&partial).ok();
         Problem::Unwritable(error).at(path)
     })
+}
+
+/// Whether there is no such file, or it starts like one of ours, however early it ends.
+pub(crate) fn may_replace(path: &Path, opening: &[u8]) -> Result<bool, FileError> {
+    let mut start = Vec::new();
+    match File::open(path).and_then(|file| file.take(opening.len() as u64).read_to_end(&mut start)) {
+        Err(error) if error.kind() != io::ErrorKind::NotFound => Err(Problem::Unreadable(error).at(path)),
+        _ => Ok(opening.starts_with(&start)),
+    }
 }
 
 /// The body of a file that passes every check; `None` if there is no file.
@@ -146,7 +160,7 @@ pub fn read_any(path: &Path, format: Format) -> Result<Option<(Fingerprint, Vec<
 }
 
 /// Keeps other processes out for as long as the result is open, or this process lives. The file and its folder
-/// are made if need be; the file is never written.
+/// are made if need be.
 pub fn lock(path: &Path) -> Result<File, FileError> {
     let folder = path.parent().unwrap_or(path);
     let file = fs::create_dir_all(folder)

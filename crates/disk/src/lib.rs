@@ -18,7 +18,7 @@ pub use checkpoint::Checkpoint;
 pub use file::FileError;
 pub use fingerprint::Fingerprint;
 pub use lossy::Lossy;
-pub use packing::{History, Packing};
+pub use packing::{History, Packing, Recorder};
 pub use plan::Plan;
 pub use scratch::Scratch;
 pub use search::{Search, Surveyed};

@@ -5,12 +5,14 @@
 //!
 //! This does not hold for nets with thread ids or for the reference interpreter, whose states point into tables.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, Weak};
 
-use netfold_kernel::{Successors, System, Widened};
+use netfold_kernel::{Stepper, Successors, System, Widened};
 use netfold_model::Limit;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::Xxh3;
+
+use crate::POISONED;
 
 /// The walk of a seal ends after this many steps, or this many words of successors.
 const SEAL_STEPS: usize = 256;
@@ -91,5 +93,62 @@ impl Packing {
             );
         }
         hash.digest()
+    }
+}
+
+/// Follows a system through the widenings that a [`Space`](netfold_kernel::Space) makes by itself.
+#[derive(Clone, Default)]
+pub struct Recorder(Arc<Mutex<Vec<Weak<Recorded>>>>);
+
+struct Recorded {
+    packing: Packing,
+    recorder: Recorder,
+}
+
+impl Recorder {
+    /// The system to give the space.
+    pub fn follow(&self, packing: Packing) -> Arc<dyn System> {
+        let recorded = Arc::new(Recorded { packing, recorder: self.clone() });
+        self.0.lock().expect(POISONED).push(Arc::downgrade(&recorded));
+        recorded
+    }
+
+    /// That of the space's present packing, which is the latest still in use; `None` once the space is gone.
+    pub fn history(&self) -> Option<History> {
+        self.0
+            .lock()
+            .expect(POISONED)
+            .iter()
+            .rev()
+            .find_map(Weak::upgrade)
+            .map(|latest| latest.packing.history())
+    }
+}
+
+impl System for Recorded {
+    fn words(&self) -> usize {
+        self.packing.system.words()
+    }
+
+    fn initial(&self) -> Vec<u64> {
+        self.packing.system.initial()
+    }
+
+    fn stepper(self: Arc<Self>) -> Box<dyn Stepper> {
+        self.packing.system.clone().stepper()
+    }
+
+    fn widen(self: Arc<Self>, states: &[u64]) -> Result<Widened, Limit> {
+        let mut packing = self.packing.clone();
+        let repack = packing.widen(states)?.repack;
+        Ok(Widened { system: self.recorder.follow(packing), repack })
+    }
+
+    fn may_be_unbounded(&self) -> bool {
+        self.packing.system.may_be_unbounded()
+    }
+
+    fn may_end_search(&self) -> bool {
+        self.packing.system.may_end_search()
     }
 }

@@ -15,6 +15,7 @@ mod export;
 mod graph;
 mod searching;
 mod showing;
+mod stored;
 mod structure;
 mod together;
 
@@ -32,11 +33,13 @@ use netfold_model::{Budget, Diagnostic, Source};
 
 pub use together::Connection;
 
-use crate::Error;
+use crate::{Error, Lossy};
 use graph::StateGraph;
+use stored::{Home, Origin};
 use structure::Partition;
 
 const HELP: &str = r#"model "FILE"                       load a model
+graph "NAME"                       load a stored graph, with its model
 breadth [@N], depth [@N]           generate the states reachable from one
 [visual] [eval] [@N] FORMULA       evaluate an expression or a temporal formula
 [visual] show [@N]...              show a state, or a path through states
@@ -77,6 +80,10 @@ pub struct Settings {
     pub is_graphless: bool,
     /// Whom to search with.
     pub connection: Option<Connection>,
+    /// `-M` and `-P`: searches that only count, and safety formulas, keep hashes of states.
+    pub lossy: Option<Lossy>,
+    /// Whether a model's graph is written to `NAME.rgn` when the session or the model is left.
+    pub stores_graphs: bool,
     /// `-t`: a search ends after this many rejected states and deadlocks, unless it is zero.
     pub tolerance: u64,
     /// `-E`: a search reports its progress after this many edges, unless it is zero.
@@ -100,7 +107,8 @@ pub struct Session {
 }
 
 struct Loaded {
-    path: String,
+    origin: Origin,
+    home: Option<Home>,
     modular: Option<Arc<Mutex<Modular>>>,
     /// The net that commands speak of, with its graph.
     module: ModuleId,
@@ -201,7 +209,8 @@ impl Session {
 
     /// Writes what is still open. Call it at the end.
     pub fn close(&mut self, out: &mut dyn FnMut(Output)) {
-        if let Some(Err(error)) = self.loaded.as_mut().map(Loaded::close_lsts) {
+        let Some(model) = &mut self.loaded else { return };
+        for error in [model.close_lsts(), model.save()].into_iter().filter_map(Result::err) {
             report(error, out);
         }
     }
@@ -216,12 +225,11 @@ impl Session {
         match (command, &mut self.loaded) {
             (Command::Model(path), _) => {
                 self.close(out);
-                self.load(path)?;
+                self.load(Origin::new(path, &self.settings.preprocessor, self.settings.is_modular))?;
             }
-            (Command::Graph(_), _) => {
-                return Err(Diagnostic::new("graphs are not stored in files")
-                    .help("load the model and run `breadth`")
-                    .into());
+            (Command::Graph(name), _) => {
+                self.close(out);
+                self.reopen(&name)?;
             }
             (Command::Time, _) => {
                 let seconds = std::mem::replace(&mut self.timed_at, Instant::now()).elapsed().as_secs_f64();
@@ -267,18 +275,19 @@ impl Session {
         Ok(())
     }
 
-    fn load(&mut self, path: String) -> Result<(), Error> {
+    fn load(&mut self, origin: Origin) -> Result<&mut Loaded, Error> {
         (self.loaded, self.program) = Default::default();
-        let bytes = std::fs::read(&path).map_err(|error| Error::file("read", path.as_ref(), error))?;
-        let program = pn::read(Source::decode(&path, &bytes), &self.settings.preprocessor)?;
+        let (path, options) = origin.locate();
+        let bytes = std::fs::read(&path).map_err(|error| Error::file("read", &path, error))?;
+        let program = pn::read(Source::decode(path.to_string_lossy(), &bytes), &options)?;
         crate::Model::new(crate::model::Kind::Typed(program.net.clone())).require_untimed()?;
         if program.net.threads.is_some() {
             return Err(Error::usage("MARIA has no thread ids; use `netfold check` or `netfold states`"));
         }
         let (net, module) = (&program.net, ModuleId(0));
-        let is_modular = self.settings.is_modular && !net.subnets.is_empty();
+        let is_modular = origin.is_modular && !net.subnets.is_empty();
         let modular = is_modular.then(|| crate::findings::modular(net)).transpose()?;
-        self.loaded = Some(Loaded {
+        let loaded = Loaded {
             graph: StateGraph::new(
                 net.clone(),
                 modular.clone().map(|modular| (modular, module)),
@@ -292,12 +301,13 @@ impl Session {
             reported: 0,
             subnet_errors: 0,
             pictures: 0,
-            path,
+            home: (self.settings.stores_graphs && !self.settings.is_graphless).then(|| origin.home()),
+            origin,
             modular,
             module,
-        });
+        };
         self.program = program;
-        Ok(())
+        Ok(self.loaded.insert(loaded))
     }
 }
 

@@ -13,7 +13,7 @@ use super::showing::{self, counted};
 use super::{Output, Run};
 use crate::findings::{FindingKind, Observed};
 use crate::model::Kind;
-use crate::{CheckOptions, Error, Model, StatesOptions, findings};
+use crate::{CheckOptions, Error, Model, StatesOptions, Storage, findings};
 
 /// The states that a breadth-first search expands at once.
 const BATCH: usize = 128;
@@ -135,14 +135,23 @@ impl Run<'_> {
         if wants_more || self.model.modular.is_some() || !net.enabledness.is_empty() {
             return Ok(false);
         }
-        let space = crate::states(&Model::new(Kind::Typed(net)), &StatesOptions::default(), self.budget)?;
+        let options = StatesOptions {
+            storage: Storage { lossy: settings.lossy, ..Storage::default() },
+            ..StatesOptions::default()
+        };
+        let space = crate::states(&Model::new(Kind::Typed(net)), &options, self.budget)?;
         if !space.findings.is_empty() {
             return Ok(false);
         }
         if space.pump.is_some() {
             return Err(Error::usage("the net is unbounded: it has infinitely many states"));
         }
-        space.limit.map_or(Ok(()), Err)?;
+        match space.limit {
+            Some(limit) if space.miss_chance.is_some() => {
+                self.say(format!("the search is incomplete: {limit}"))
+            }
+            limit => limit.map_or(Ok(()), Err)?,
+        }
         self.say(self.size(space.states, 0, space.edges));
         Ok(true)
     }
@@ -158,7 +167,7 @@ impl Run<'_> {
             if errors > 0 { format!("{}, ", counted(errors as usize, "error")) } else { String::new() };
         format!(
             "{:?}{}: {states} states ({} bytes), {errors}{edges} arcs",
-            model.path,
+            model.origin.path,
             model.subnet_path(),
             model.graph.state_bytes()
         )
@@ -202,8 +211,11 @@ impl Run<'_> {
                 .zip(marking)
                 .for_each(|(place, tokens)| place.initial = tokens);
         }
+        let lossy = self.settings.lossy.filter(|_| netfold_explicit::reach::accepts(&query));
+        let options =
+            CheckOptions { storage: Storage { lossy, ..Storage::default() }, ..CheckOptions::default() };
         let (model, asked) = (Model::new(Kind::Typed(net.clone())), [crate::properties::stated("", query)]);
-        let mut report = crate::check(&model, &asked, &CheckOptions::default(), self.budget)?;
+        let mut report = crate::check(&model, &asked, &options, self.budget)?;
         report.findings.iter().for_each(|finding| (self.out)(Output::Problem(&finding.diagnostic)));
         let (answer, origin) = (report.results.remove(0).answer, self.origin.clone());
         match (answer.outcome, answer.trace) {

@@ -16,6 +16,7 @@ mod replay;
 mod runs;
 mod simulate;
 mod states;
+mod storage;
 mod symbolic;
 mod temporal;
 mod threads;

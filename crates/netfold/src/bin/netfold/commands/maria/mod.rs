@@ -10,7 +10,7 @@ use std::process::ExitCode;
 use std::sync::{Arc, Mutex};
 
 use netfold::maria::{Command, Connection, Output, Session, Statement};
-use netfold::{Budget, Diagnostic, Error, Source};
+use netfold::{Budget, Diagnostic, Error, Lossy, Source};
 
 use crate::terminal;
 
@@ -39,6 +39,7 @@ impl Maria {
         let budget = Budget::default();
         let mut shell =
             Shell { session: Session::new(budget.clone()), budget, running: Arc::default(), warns: true };
+        shell.session.settings.stores_graphs = true;
         let running = shell.running.clone();
         ctrlc::set_handler(move || match running.lock().ok().and_then(|mut running| running.take()) {
             Some(budget) => budget.cancel(),
@@ -139,6 +140,11 @@ impl Shell {
         match letter {
             'm' | 'b' | 'd' | 'L' | 'M' | 'P' => {
                 settings.is_graphless = letter.is_ascii_uppercase();
+                settings.lossy = match letter {
+                    'M' => Some(Lossy::HashCompaction),
+                    'P' => Some(Lossy::BitState),
+                    _ => None,
+                };
                 self.perform(Command::Model(value))?;
                 match letter {
                     'b' if self.session.has_model() => self.perform(Command::Breadth(None))?,
@@ -148,7 +154,10 @@ impl Shell {
             }
             'e' => self.script(Source::new("(command line)", value))?,
             'u' => self.perform(Command::Unfold(value))?,
-            'g' => self.perform(Command::Graph(value))?,
+            'g' => {
+                (settings.is_graphless, settings.lossy) = (false, None);
+                self.perform(Command::Graph(value))?;
+            }
             'D' => settings.preprocessor.define(&value).map_err(refuse)?,
             'U' => settings.preprocessor.undefine(&value),
             'I' => settings.preprocessor.include_folders.push(value.into()),

@@ -6,8 +6,9 @@ const OPTIONS: [(char, &str, &str, &str); 37] = [
     ('b', "breadth-first-search", "MODEL", "load a model and generate its graph breadth first"),
     ('d', "depth-first-search", "MODEL", "load a model and generate its graph depth first"),
     ('L', "lossless", "MODEL", "load a model, to count its states without a graph"),
-    ('M', "md5-compacted", "MODEL", "as -L: the search is exact"),
-    ('P', "probabilistic", "MODEL", "as -L: the search is exact"),
+    ('M', "md5-compacted", "MODEL", "as -L, keeping 64 bits of each state's hash"),
+    ('P', "probabilistic", "MODEL", "as -L, setting a few bits for each state"),
+    ('g', "graph", "NAME", "load the graph that -m, -b or -d has left in NAME.rgn"),
     ('e', "execute", "SCRIPT", "carry out statements; `-e help` lists them"),
     ('u', "unfold", "[M][F[FILE]]", "write the place/transition net; F is l, m, p or r"),
     ('D', "define", "NAME[=VALUE]", "define a preprocessor symbol, or an integer constant"),
@@ -38,7 +39,6 @@ const OPTIONS: [(char, &str, &str, &str); 37] = [
     ('x', "radix", "BASE", ""),
     ('N', "name", "REGEXP", ""),
     ('n', "no-name", "REGEXP", ""),
-    ('g', "graph", "FILE", ""),
 ];
 
 pub fn usage() -> String {
@@ -48,11 +48,8 @@ pub fn usage() -> String {
             format!("  {:<34} {help}\n", format!("-{letter}, --{long} {value}"))
         })
         .collect();
-    let idle: Vec<_> = OPTIONS
-        .iter()
-        .filter(|option| option.3.is_empty() && option.0 != 'g')
-        .map(|option| format!("-{}", option.0))
-        .collect();
+    let idle: Vec<_> =
+        OPTIONS.iter().filter(|option| option.3.is_empty()).map(|option| format!("-{}", option.0)).collect();
     format!("Usage: maria [options] scriptfile...\n\n{lines}\nAccepted, without effect: {}", idle.join(" "))
 }
 

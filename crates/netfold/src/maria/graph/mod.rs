@@ -1,7 +1,11 @@
 //! A reachability graph that grows on demand, with states numbered in the order of their discovery.
 
+mod coding;
+
 use std::sync::{Arc, Mutex};
 
+pub use coding::{Flaw, put_section, take_section};
+use netfold_disk::{Packing, Recorder};
 use netfold_kernel::graph::Graph;
 use netfold_kernel::{Explorer, Incident, IncidentKind, Interpreted, Space, StateId, Stepper, Successors};
 use netfold_model::typed::{Marking, Modular, ModuleId, TypedNet};
@@ -33,6 +37,8 @@ pub struct StateGraph {
     pub reference: Arc<Interpreted>,
     is_compiled: bool,
     space: Space,
+    /// Knows the packing of compiled code.
+    recorder: Recorder,
     pub nodes: Vec<Node>,
     targets: Vec<u32>,
     /// The dead states in which a `deadlock` formula holds.
@@ -49,14 +55,19 @@ impl StateGraph {
     ) -> Result<Self, Limit> {
         let is_compiled = modular.is_none();
         let reference = Interpreted::new(net.clone(), modular, budget);
+        let recorder = Recorder::default();
         let system = if is_compiled {
-            netfold_kernel::typed_system(net.clone(), Default::default(), budget)?
+            recorder.follow(Packing::new(netfold_kernel::typed_system(
+                net.clone(),
+                Default::default(),
+                budget,
+            )?))
         } else {
             reference.clone()
         };
         let (space, disabled_sets) = (Space::new(system, budget)?, (0..net.enabledness.len()).collect());
         let (nodes, targets) = (vec![Node::default()], Vec::new());
-        Ok(Self { net, reference, is_compiled, space, nodes, targets, deadlocks: 0, disabled_sets })
+        Ok(Self { net, reference, is_compiled, space, recorder, nodes, targets, deadlocks: 0, disabled_sets })
     }
 
     pub fn successors(&self, state: u32) -> &[u32] {
@@ -87,6 +98,11 @@ impl StateGraph {
 
     pub fn edge_count(&self) -> usize {
         self.targets.len()
+    }
+
+    /// The states, and how many of them are processed. The graph changes only with these.
+    pub fn progress(&self) -> (usize, usize) {
+        (self.nodes.len(), self.nodes.iter().filter(|node| node.status != Status::Unprocessed).count())
     }
 
     pub fn state_bytes(&self) -> usize {
@@ -135,27 +151,27 @@ impl StateGraph {
             let space = Space::new(self.reference.clone(), self.space.budget())?;
             let mut reader = self.reader();
             for states in self.states().collect::<Vec<_>>().chunks(1024) {
-                store(
-                    &space,
-                    &self.reference,
-                    &states.iter().map(|&state| reader.marking(state)).collect::<Vec<_>>(),
-                )?;
+                let packed = states.iter().flat_map(|&state| self.reference.pack(&reader.marking(state)));
+                store(&space, &packed.collect::<Vec<_>>())?;
             }
             drop(reader);
             (self.space, self.is_compiled) = (space, false);
         }
-        let states = store(&self.space, &self.reference, markings)?;
+        let states = store(
+            &self.space,
+            &Vec::from_iter(markings.iter().flat_map(|marking| self.reference.pack(marking))),
+        )?;
         self.nodes.resize(self.space.count() as usize, Node::default());
         Ok(states)
     }
 }
 
-/// Stores markings as if they were the successors of the initial state.
-fn store(space: &Space, packing: &Interpreted, markings: &[Marking]) -> Result<Vec<u32>, Limit> {
-    let mut explorer = space.explorer();
+/// Stores packed states as if they were the successors of the initial state.
+fn store(space: &Space, states: &[u64]) -> Result<Vec<u32>, Limit> {
+    let (mut explorer, words) = (space.explorer(), space.system().words());
     let generate = |_: &mut dyn Stepper, _: &[u64], out: &mut Successors| {
-        out.states.extend(markings.iter().flat_map(|marking| packing.pack(marking)));
-        out.transitions.resize(markings.len(), TransitionId(0));
+        out.states.extend_from_slice(states);
+        out.transitions.resize(states.len() / words, TransitionId(0));
         out.close_source();
         Ok(())
     };
