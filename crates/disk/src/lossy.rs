@@ -48,12 +48,15 @@ impl Table {
     pub fn sift(&self, states: &[u64], words: usize, new: &mut Vec<u64>) -> Option<f64> {
         let hashes: Vec<_> = states.chunks_exact(words).map(hash).collect();
         let home = |hash: [u64; 2]| ((u128::from(hash[0]) * self.slots.len() as u128) >> 64) as usize;
+        // A state that finds its word empty ran a risk too, that of meeting one other.
+        let load = ((self.states.load(Relaxed) + 1) as f64 / self.slots.len() as f64).min(1.0);
+        let least_odds = load * (f64::from(BITS) / 64.0).powi(BITS as i32);
         let (mut missed, mut added) = (0.0, 0);
         for (at, (state, &hash)) in states.chunks_exact(words).zip(&hashes).enumerate() {
             prefetch(&self.slots, home(hashes.get(at + LOOKAHEAD).copied().unwrap_or(hash)));
             let odds = match self.kind {
                 Lossy::HashCompaction => self.enter(home(hash), hash[1].max(1))?,
-                Lossy::BitState => self.mark(home(hash), hash[1]),
+                Lossy::BitState => self.mark(home(hash), hash[1]).map(|odds| odds.max(least_odds)),
             };
             if let Some(odds) = odds {
                 new.extend_from_slice(state);

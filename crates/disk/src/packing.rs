@@ -32,6 +32,13 @@ pub struct History {
     seal: u64,
 }
 
+impl History {
+    /// How often its packing was widened.
+    pub fn generation(&self) -> usize {
+        self.outgrown.len()
+    }
+}
+
 impl Packing {
     /// The packing of a system that was just made from its model.
     pub fn new(system: Arc<dyn System>) -> Self {
@@ -68,7 +75,7 @@ impl Packing {
         Ok(wider)
     }
 
-    /// What [`Self::replay`] needs.
+    /// What [`Self::replay`] needs. The seal is right only if the system's budget has not ended meanwhile.
     pub fn history(&self) -> History {
         History { outgrown: self.outgrown.clone(), seal: self.seal() }
     }

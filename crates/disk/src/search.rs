@@ -107,7 +107,10 @@ impl Search {
                     checkpoint.remove_journal(packing.generation() + 1)?;
                     journal.map(|journal| Stored { packing, journal })
                 }
-                Ok(None) => return Err(Problem::OtherPacking.at(&checkpoint.path())),
+                Ok(None) => match budget.check() {
+                    Ok(()) => return Err(Problem::OtherPacking.at(&checkpoint.path())),
+                    Err(limit) => Err(limit),
+                },
                 Err(limit) => Err(limit),
             },
         };
@@ -137,7 +140,7 @@ impl Search {
             if only_counts { *progress } else { Progress::default() };
         let tally = Tally { visited: states, edges, dead_states, ..Tally::default() };
         let mut sweep = Sweep { levels, scratch, checkpoint, progress, inquiry, visited, tally, missed: 0.0 };
-        let coverage = sweep.run(*lossy);
+        let coverage = sweep.save().and_then(|()| sweep.run(*lossy));
         levels.write().journal.drop_open_level();
         let saved = sweep.save();
         let miss_chance = lossy.map(|_| -(-sweep.missed).exp_m1());
@@ -328,8 +331,15 @@ impl Sweep<'_> {
     fn save(&mut self) -> Result<(), Limit> {
         let Some(checkpoint) = self.checkpoint else { return Ok(()) };
         let Stored { packing, journal } = &*self.levels.read();
-        let manifest =
-            Manifest { packing: packing.history(), journal: journal.extent(), progress: *self.progress };
+        let packing = match checkpoint.stored.as_ref().map(|manifest| &manifest.packing) {
+            Some(history) if history.generation() == packing.generation() => history.clone(),
+            _ => {
+                let history = packing.history();
+                self.levels.budget.check()?;
+                history
+            }
+        };
+        let manifest = Manifest { packing, journal: journal.extent(), progress: *self.progress };
         Ok(checkpoint.save(journal, manifest)?)
     }
 }

@@ -48,13 +48,13 @@ impl Origin {
     }
 
     /// The model's file and the options for it. A path that leads nowhere from here starts where it once did.
-    pub fn locate(&self) -> (PathBuf, pn::Options) {
+    pub fn locate(&self, session: &pn::Options) -> (PathBuf, pn::Options) {
         let find = |path: &String| match Path::new(&self.folder).join(path) {
             earlier if !Path::new(path).exists() && earlier.exists() => earlier,
             _ => path.into(),
         };
         let include_folders = self.include_folders.iter().map(find).collect();
-        (find(&self.path), pn::Options { defines: self.defines.clone(), include_folders })
+        (find(&self.path), pn::Options { defines: self.defines.clone(), include_folders, ..session.clone() })
     }
 
     /// The model's name, in the current folder.

@@ -46,7 +46,8 @@ fn the_disk_is_bounded_and_an_unbounded_net_stays_off_it() {
     states(&[".", "--disk", "0"]).exits(3).says("the memory limit was reached");
     states(&["nowhere"]).exits(2).says("cannot write nowhere");
     let folder = Folder::with(&[("n.net", "pl p (1)\ntr s p -> p a\ntr t p -> p b\ntr u p -> p c")]);
-    let arguments = [&["check", "n.net", "AG p = 1", "--disk", "1K"], &limits[..], &["."]].concat();
+    let arguments =
+        [&["check", "n.net", "AG p = 1", "--no-stubborn-sets", "--disk", "1K"], &limits[..], &["."]].concat();
     folder.run(&arguments).exits(3).says("the memory limit was reached");
     folder.run(&["states", "n.net", "--checkpoint", "saved"]).exits(0).says("unbounded");
 }
