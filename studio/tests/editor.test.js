@@ -113,7 +113,7 @@ studioTest("every kind of arc and setting reaches the saved file", {}, async ({ 
 studioTest("a lasso's nodes are copied with the arcs between them", ring, async ({ page, studio }) => {
   const { width, height } = await page.locator(".canvas").boundingBox();
   await drag(page, [25, 60], [width - 25, height - 100]);
-  await count(page.locator(".canvas .djs-shape.selected"), 4);
+  await count(page.locator(".canvas .node.selected"), 4);
   await page.keyboard.press("Control+c");
   await page.keyboard.press("Control+v");
   await count(places(page), 4);

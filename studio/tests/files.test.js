@@ -63,11 +63,11 @@ studioTest("an example opens, and is exported as pictures", {}, async ({ page })
   await button(page, "mutex.net").click();
   await named(page, "key").waitFor();
   for (const [format, file, content] of [
-    ["SVG", "mutex.svg", /<svg[^]*>key</],
-    ["PNG", "mutex.png", /^.PNG/],
-    ["TikZ", "mutex.tex", /begin\{tikzpicture\}/],
+    ["this page as SVG", "mutex.svg", /<svg[^]*>key</],
+    ["this page as PNG", "mutex.png", /^.PNG/],
+    ["as TikZ", "mutex.tex", /begin\{tikzpicture\}/],
   ]) {
-    const [download] = await Promise.all([page.waitForEvent("download"), menu(page, "Export", `Export as ${format}`)]);
+    const [download] = await Promise.all([page.waitForEvent("download"), menu(page, "Export", `Export ${format}`)]);
     assert.equal(download.suggestedFilename(), file);
     assert.match(fs.readFileSync(await download.path(), "latin1"), content);
   }

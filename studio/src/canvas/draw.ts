@@ -4,6 +4,7 @@ import type { ArcFigure, NodeFigure } from "./figures";
 import {
   coordinates,
   direction,
+  distance,
   middle,
   minus,
   normal,
@@ -133,10 +134,8 @@ export function drawArc(parent: Element, arc: ArcFigure): void {
     });
 
   if (!arc.label) return;
-  const half = (line.length - 1) / 2;
-  const [from, to] = [line[Math.ceil(half) - 1]!, line[Math.floor(half) + 1]!];
-  const at = arc.bow
-    ? line[1]!
-    : plus(Number.isInteger(half) ? line[half]! : middle(from, to), times(normal(direction(from, to)), 10));
+  const segments = line.slice(1).map((to, i) => [line[i]!, to] as const);
+  const [from, to] = segments.reduce((a, b) => (distance(...a) >= distance(...b) ? a : b));
+  const at = arc.bow ? line[1]! : plus(middle(from, to), times(normal(direction(from, to)), 10));
   addText(parent, arc.label, 28, { class: "weight", x: at.x, y: at.y });
 }

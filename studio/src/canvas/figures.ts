@@ -2,7 +2,7 @@
 
 import type { Arc, ArcKind, Instance, Note, Page, Place, Port, Timing, Transition } from "../api";
 import { connectionOf, linkId, pinId, type NodeKind } from "../edits/nodes";
-import type { Outline, Point } from "./geometry";
+import { bounds, type Box, type Outline, type Point } from "./geometry";
 
 /** What a view or a diagnostic adds to a node or an arc. */
 export interface Look {
@@ -74,6 +74,19 @@ export function instanceSize(instance: Instance, page: Page | undefined): { widt
   const letters = Math.max(left + right + 2, Math.min(28, instance.name.length + 2));
   const rows = Math.max(1, ...sides.map((ports) => ports.length));
   return { width: Math.max(120, Math.ceil((letters * LETTER_WIDTH + 24) / 20) * 20), height: 56 + rows * PIN_PITCH };
+}
+
+export function classesOf(figure: Figure): string[] {
+  const variants = figure.type === "arc" ? [figure.kind] : ["node", figure.port && "port"];
+  return [figure.type, ...variants, ...(figure.classes?.split(" ") ?? [])].filter((name): name is string =>
+    Boolean(name),
+  );
+}
+
+/** The box around all nodes and bends. */
+export function extentOf(figures: Figures, margin: number): Box {
+  const points = (figure: Figure): readonly Point[] => (figure.type === "arc" ? (figure.bends ?? []) : [figure]);
+  return bounds([...figures.values()].flatMap(points), margin);
 }
 
 function timingText(timing: Timing | undefined): string {

@@ -92,12 +92,15 @@ export class Gestures {
         this.drag?.drop?.({ x, y }, originalEvent);
       });
     });
-    events.on("gesture.ended", () => (this.drag?.hasMoved ? undefined : this.drag?.click?.()));
-    events.on(["gesture.ended", "gesture.canceled"], () => {
+    // A cancelled gesture is cleaned up too, but does not end.
+    let click: Drag["click"];
+    events.on("gesture.cleanup", () => {
+      click = this.drag?.hasMoved ? undefined : this.drag?.click;
       this.drag = preview.value = null;
       container.classList.remove("dragging");
       this.clear();
     });
+    events.on("gesture.ended", () => click?.());
     events.on("lasso.ended", () => {
       selection.value = (surface.diagram.get("selection").get() as Drawn[]).flatMap(({ figure }) => figure?.id ?? []);
     });

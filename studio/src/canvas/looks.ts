@@ -1,10 +1,13 @@
 /** Brings the overlay and the diagnostics, which speak of the whole model, onto the shown page. */
 
 import { computed } from "@preact/signals";
+import { linkId, pinId } from "../edits/nodes";
 import { openPage } from "../store/document";
 import { diagnostics, flatNames, shownPage } from "../store/model";
 import { overlay, type Overlay } from "../store/overlay";
 import type { Look } from "./figures";
+
+const DIMMED: Look = { classes: "dimmed" };
 
 function lightOn(names: readonly string[], { enabled, lit, dimOthers }: Overlay, canFire: readonly string[]): Look {
   const light = lit?.get(names.find((name) => lit.has(name)) ?? "");
@@ -39,7 +42,13 @@ function overlaid(shown: Overlay): Map<string, Look> {
   }
   const isDimmed = (id: string): boolean => looks.get(id)?.classes?.includes("dimmed") ?? false;
   for (const arc of shown.dimOthers ? (page?.arcs ?? []) : []) {
-    if (isDimmed(arc.place) || isDimmed(arc.transition)) looks.set(arc.id, { classes: "dimmed" });
+    if (isDimmed(arc.place) || isDimmed(arc.transition)) looks.set(arc.id, DIMMED);
+  }
+  for (const { id, connections } of shown.dimOthers ? (page?.instances ?? []) : []) {
+    for (const [port, node] of Object.entries(connections)) {
+      if (isDimmed(id)) looks.set(pinId(id, port), DIMMED);
+      if (isDimmed(id) || isDimmed(node)) looks.set(linkId(id, port), DIMMED);
+    }
   }
   return looks;
 }

@@ -13,8 +13,8 @@ import type Selection from "diagram-js/lib/features/selection/Selection";
 import moveCanvas from "diagram-js/lib/navigation/movecanvas";
 import { signal } from "@preact/signals";
 import { add, drawArc, drawNode, lineOf } from "./draw";
-import { figuresOf, type Figure, type Figures, type NodeFigure, type Scene } from "./figures";
-import { bounds, centre, coordinates, minus, plus, times, type Box, type Point } from "./geometry";
+import { classesOf, extentOf, figuresOf, type Figure, type Figures, type NodeFigure, type Scene } from "./figures";
+import { bounds, centre, coordinates, distance, minus, plus, times, type Box, type Point } from "./geometry";
 
 /** What diagram-js holds for a figure. */
 export interface Drawn extends Box {
@@ -37,7 +37,12 @@ export interface Viewport extends Point {
 }
 
 const SCALES = { least: 0.02, most: 4, legible: 0.35 };
-const FIT_MARGIN = 70;
+const DOT_PITCH = 20;
+const FIT_MARGIN = 50;
+/** The pixels at the bottom that the tools cover. */
+const TOOLS_HEIGHT = 50;
+/** With more figures, text that is too small to read is left out. */
+const MANY_FIGURES = 400;
 /** Ahead of the listeners of diagram-js. */
 export const FIRST = 2000;
 
@@ -45,11 +50,6 @@ function placement(figure: Figure): Partial<Drawn> {
   if (figure.type === "arc") return { figure, waypoints: lineOf(figure) };
   const { x, y, width, height } = figure;
   return { figure, x: x - width / 2, y: y - height / 2, width, height };
-}
-
-function classesOf(figure: Figure): string[] {
-  const variant = figure.type === "arc" ? figure.kind : figure.port && "port";
-  return [figure.type, variant, ...(figure.classes?.split(" ") ?? [])].filter((name): name is string => Boolean(name));
 }
 
 export class Surface {
@@ -64,7 +64,12 @@ export class Surface {
   private readonly sheet: SVGElement;
   /** The figures that are on the sheet for the time of a drag, each with the mark that it left. */
   private readonly lifted = new Map<Element, Comment>();
-  private readonly resizing = new ResizeObserver(() => this.canvas.resized());
+  /** Until the view or a node is moved, it is fitted again when the canvas changes its size. */
+  private isFitted = false;
+  private readonly resizing = new ResizeObserver(() => {
+    this.canvas.resized();
+    if (this.isFitted) this.fit();
+  });
 
   constructor(readonly container: HTMLElement) {
     const ownSelectionRules = { selectionBehavior: ["value", null] as ["value", null] };
@@ -95,9 +100,11 @@ export class Surface {
       const [x, y] = [-e / scale, -f / scale];
       this.viewport.value = { x, y, scale };
       this.sheet.setAttribute("transform", `scale(${scale}) translate(${-x} ${-y})`);
-      container.classList.toggle("far", scale < SCALES.legible);
-      container.style.backgroundSize = `${20 * scale}px ${20 * scale}px`;
-      container.style.backgroundPosition = `${(10 - x) * scale}px ${(10 - y) * scale}px`;
+      this.isFitted = false;
+      container.classList.toggle("far", scale < SCALES.legible / (this.figures.size > MANY_FIGURES ? 1 : 2));
+      const pitch = DOT_PITCH * 2 ** Math.max(0, Math.ceil(Math.log2(0.7 / scale)));
+      container.style.backgroundSize = `${pitch * scale}px ${pitch * scale}px`;
+      container.style.backgroundPosition = `${(pitch / 2 - x) * scale}px ${(pitch / 2 - y) * scale}px`;
     });
     container.addEventListener("wheel", (event) => this.onWheel(event), { passive: false });
     this.resizing.observe(container);
@@ -109,7 +116,8 @@ export class Surface {
   }
 
   show(scene: Scene, isDragged = false): void {
-    if (!isDragged) this.putDown();
+    if (isDragged) this.isFitted = false;
+    else this.putDown();
     this.figures = figuresOf(scene, this.figures);
     for (const [id, element] of this.drawn) {
       if (this.figures.get(id)?.type === element.figure?.type) continue;
@@ -192,38 +200,39 @@ export class Surface {
     if (width && height) this.canvas.viewbox({ x, y, width: width / scale, height: height / scale });
   }
 
-  private lookAt(point: Point, scale: number): void {
+  /** The size of the view in pixels, less what the tools cover. */
+  private room(): Point {
     const { width, height } = this.canvas.getSize();
-    this.look({ ...minus(point, times({ x: width, y: height }, 0.5 / scale)), scale });
+    return { x: width, y: height - (this.container.matches(".canvas") ? TOOLS_HEIGHT : 0) };
   }
 
-  private scaleFor(box: Box): number {
-    const { width, height } = this.canvas.getSize();
-    return Math.max(SCALES.least, Math.min(width / box.width, height / box.height));
+  private lookAt(box: Box, greatestScale: number): void {
+    const room = this.room();
+    const scale = Math.max(SCALES.least, Math.min(greatestScale, room.x / box.width, room.y / box.height));
+    this.look({ ...minus(centre(box), times(room, 0.5 / scale)), scale });
   }
 
   fit(): void {
-    const points = [...this.figures.values()].flatMap((figure): readonly Point[] =>
-      figure.type === "arc" ? (figure.bends ?? []) : [figure],
-    );
-    const box = bounds(points, FIT_MARGIN);
-    if (points.length) this.lookAt(centre(box), Math.min(1, this.scaleFor(box)));
+    if (this.figures.size) this.lookAt(extentOf(this.figures, FIT_MARGIN), 1);
     else this.look({ x: 0, y: 0, scale: 1 });
+    this.isFitted = this.figures.size > 0;
   }
 
-  /** Moves only if one of the nodes is out of sight, or too small to be read. */
+  /** Moves as little as it must for the nodes to be in sight, and large enough to be read. */
   bringIntoView(ids: readonly string[]): void {
     const wanted = new Set(ids);
     const nodes = this.nodes().filter(({ id }) => wanted.has(id));
     if (!nodes.length) return;
-    const [box, seen, { scale }] = [bounds(nodes, 20), this.visible(), this.viewport.peek()];
-    const isSeen =
-      box.x >= seen.x &&
-      box.y >= seen.y &&
-      box.x + box.width <= seen.x + seen.width &&
-      box.y + box.height <= seen.y + seen.height;
-    if (isSeen && scale >= SCALES.legible) return;
-    this.lookAt(centre(box), Math.min(scale < SCALES.legible ? 1 : scale, this.scaleFor(bounds(nodes, FIT_MARGIN))));
+    const [box, { x, y, scale }] = [bounds(nodes, FIT_MARGIN / 2), this.viewport.peek()];
+    const room = times(this.room(), 1 / scale);
+    const to = {
+      x: Math.min(box.x, Math.max(x, box.x + box.width - room.x)),
+      y: Math.min(box.y, Math.max(y, box.y + box.height - room.y)),
+    };
+    const way = distance(to, { x, y });
+    if (scale < SCALES.legible) this.lookAt(box, 1);
+    else if (box.width > room.x || box.height > room.y || way > room.y / 2) this.lookAt(box, scale);
+    else if (way) this.look({ ...to, scale });
   }
 
   zoomBy(factor: number, fixed: Point = centre(this.visible())): void {

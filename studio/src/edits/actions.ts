@@ -200,13 +200,15 @@ export function wouldContainItself(page: Page): boolean {
   return page === net.value?.pages[0] || below.includes(crumbs.value.at(-1)!.page);
 }
 
-/** Puts an instance on the open page, in the first free spot from the middle of the view on. */
+/** Puts an instance on the open page, in the free spot nearest to the middle of the view. */
 export function placeInstance(of: Page): void {
   const [canvas, id] = [surface.value, freshId()];
   if (!canvas) return;
-  let at = onGrid(centre(canvas.visible()));
-  while (canvas.nodes().some((node) => covers(node, at, node.type === "instance" ? 170 : 90)))
-    at = plus(at, { x: 20, y: 0 });
+  const [middle, nodes] = [centre(canvas.visible()), canvas.nodes()];
+  let at = onGrid(middle);
+  for (let turn = 0; nodes.some((node) => covers(node, at, 100)); turn += 0.5) {
+    at = onGrid(plus(middle, { x: 8 * turn * Math.cos(turn), y: 8 * turn * Math.sin(turn) }));
+  }
   batch(() => {
     editPage((page) => addInstance(page, of, at, id));
     selection.value = [id];

@@ -1,12 +1,13 @@
-import { Braces, Cpu, FolderOpen, LayoutGrid, Upload, Waypoints } from "lucide-preact";
+import { FolderOpen, LayoutGrid, Upload } from "lucide-preact";
 import type { VNode } from "preact";
 import { useRef, useState } from "preact/hooks";
-import { api, type Example, type Opened } from "../api";
+import { api, type Opened } from "../api";
 import { ask, attempt } from "../shell/dialogs";
 import { origin } from "../store/document";
-import { Button, Dialog, Segmented, type Icon } from "../ui";
-import { open, server } from "./files";
+import { Button, Dialog, Segmented } from "../ui";
+import { open } from "./files";
 import { FolderBrowser, folderOf } from "./FolderBrowser";
+import { Gallery } from "./Gallery";
 
 type Shelf = "folder" | "examples";
 type Close = (opening?: () => Promise<Opened>) => void;
@@ -15,35 +16,6 @@ const SHELVES = [
   { value: "folder", label: "Folder", icon: FolderOpen },
   { value: "examples", label: "Examples", icon: LayoutGrid },
 ] as const;
-
-const GENRES: { title: string; icon: Icon; pattern: RegExp }[] = [
-  { title: "Nets to draw on", icon: Waypoints, pattern: /(?<!\.pn|\.prog)$/ },
-  { title: "High-level nets, as text", icon: Braces, pattern: /\.pn$/ },
-  { title: "Concurrent programs", icon: Cpu, pattern: /\.prog$/ },
-];
-
-function Gallery({ examples, close }: { examples: Example[]; close: Close }): VNode {
-  return (
-    <div class="gallery">
-      {GENRES.map(({ title, icon: Glyph, pattern }) => (
-        <>
-          <h3>
-            <Glyph size={15} /> {title}
-          </h3>
-          {examples
-            .filter(({ name }) => pattern.test(name))
-            .map(({ name, title, summary }) => (
-              <button type="button" class="card" aria-label={name} onClick={() => close(() => api.openExample(name))}>
-                <strong>{title}</strong>
-                <span class="muted">{summary}</span>
-                <code>{name}</code>
-              </button>
-            ))}
-        </>
-      ))}
-    </div>
-  );
-}
 
 function OpenDialog({ first, close }: { first: Shelf; close: Close }): VNode {
   const [shelf, setShelf] = useState(first);
@@ -67,7 +39,7 @@ function OpenDialog({ first, close }: { first: Shelf; close: Close }): VNode {
       {shelf === "folder" ? (
         <FolderBrowser folder={folder} onFolder={setFolder} onFile={({ path }) => close(() => api.open(path))} />
       ) : (
-        <Gallery examples={server.value?.examples ?? []} close={close} />
+        <Gallery onChoose={({ name }) => close(() => api.openExample(name))} />
       )}
     </Dialog>
   );

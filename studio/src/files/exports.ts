@@ -1,6 +1,8 @@
-/** Pictures and other tools' formats, as downloads. The server draws them, as `netfold convert` does. */
+/** Downloads: the shown page as a picture, and the flat net as the server writes it. */
 
 import { api, type ExportFormat } from "../api";
+import { svgFile } from "../canvas/still";
+import { surface } from "../canvas/state";
 import { origin } from "../store/document";
 import { notify } from "../store/layout";
 import { compile, handleOf } from "../store/model";
@@ -23,14 +25,21 @@ async function rasterise(svg: string): Promise<Blob> {
   return canvas.convertToBlob();
 }
 
-export async function exportAs(format: ExportFormat | "png"): Promise<void> {
-  const { text, extension, warnings } = await api.export(handleOf(await compile()), format === "png" ? "svg" : format);
+function download(content: Blob | string, extension: string): void {
   const link = document.createElement("a");
-  link.download = `${stem(origin.value.name)}.${format === "png" ? format : extension}`;
-  link.href = URL.createObjectURL(
-    format === "png" ? await rasterise(text) : new Blob([text], { type: "application/octet-stream" }),
-  );
+  link.download = `${stem(origin.value.name)}.${extension}`;
+  link.href = URL.createObjectURL(new Blob([content], { type: "application/octet-stream" }));
   link.click();
   setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
+}
+
+export async function exportPicture(format: "svg" | "png"): Promise<void> {
+  const svg = svgFile(surface.value!.figures);
+  download(format === "png" ? await rasterise(svg) : svg, format);
+}
+
+export async function exportNet(format: ExportFormat): Promise<void> {
+  const { text, extension, warnings } = await api.export(handleOf(await compile()), format);
+  download(text, extension);
   if (warnings.length) notify(`Exported, but ${warnings.map(({ message }) => message).join("; ")}.`, "warn");
 }

@@ -6,10 +6,11 @@ import type { Diagnostic, Page } from "../api";
 import { showOnPage } from "../edits/actions";
 import { nodesOf } from "../edits/nodes";
 import { CommandButton, COMMANDS } from "../shell/commands";
-import { sentence } from "../shell/dialogs";
+
 import { commit, editPage, openDocument, openPage, origin, selection } from "../store/document";
 import { diagnostics, lastValid, shownPage } from "../store/model";
 import { Button, Notice, Section } from "../ui";
+import { Prose } from "../views/shared/words";
 import { NameField } from "./fields";
 import { Arcs, InstanceSettings, Places, Transitions } from "./parts";
 
@@ -28,8 +29,12 @@ function Problems({ title, problems }: { title: string; problems: readonly Diagn
           >
             {severity === "error" ? <CircleAlert size={15} /> : <TriangleAlert size={15} />}
             <span class="grow">
-              {sentence(message)}
-              {help && <small class="muted">{sentence(help)}</small>}
+              <Prose text={message} />
+              {help && (
+                <small class="muted">
+                  <Prose text={help} />
+                </small>
+              )}
               {line && (
                 <small class="muted">
                   {file ? `${file}, line` : "Line"} {line}
@@ -74,7 +79,9 @@ function DocumentSettings(): VNode {
             </div>
           </Notice>
         )}
-        {page && isFlat && <p class="faint">Select a place, a transition or an arc to change it.</p>}
+        {page && isFlat && nodesOf(page).length > 0 && (
+          <p class="faint">Select a place, a transition or an arc to change it.</p>
+        )}
       </Section>
       {page && !isFlat && (
         <Section title="Page">

@@ -1,6 +1,6 @@
 /** The left panel: the pages, and the tree of their instances. */
 
-import { Box, ChevronDown, ChevronRight, File, House, PackagePlus, Trash2 } from "lucide-preact";
+import { Box, ChevronDown, ChevronRight, File, House, Trash2 } from "lucide-preact";
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import type { Instance, Page } from "../api";
@@ -26,7 +26,15 @@ function PageRow({ page, isMain }: { page: Page; isMain: boolean }): VNode {
         <IconButton icon={Trash2} label={`Delete ${page.name} and its instances`} onClick={() => removePage(page.id)} />
       )}
       {!wouldContainItself(page) && (
-        <IconButton icon={PackagePlus} label={`Place ${page.name} on this page`} onClick={() => placeInstance(page)} />
+        <button
+          type="button"
+          class="button place-page"
+          aria-label={`Place ${page.name} on this page`}
+          title="Put an instance of it on the open page"
+          onClick={() => placeInstance(page)}
+        >
+          Place
+        </button>
       )}
     </div>
   );

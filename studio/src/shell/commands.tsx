@@ -7,13 +7,14 @@ import { api, type ExportFormat } from "../api";
 import { renaming, surface, tool, type Tool } from "../canvas/state";
 import { ZOOM_STEP } from "../canvas/ZoomControls";
 import * as actions from "../edits/actions";
-import { update } from "../edits/nodes";
-import { exportAs } from "../files/exports";
+import { nodesOf, update } from "../edits/nodes";
+import { exportNet, exportPicture } from "../files/exports";
 import { create, save, saveAs } from "../files/files";
 import { showOpenDialog } from "../files/OpenDialog";
 import { offerRecovery } from "../files/recovery";
 import { canRedo, canUndo, editPage, net, openPage, openPath, redo, selection, undo } from "../store/document";
 import { showView, sideView, toggleTheme } from "../store/layout";
+import { shownPage } from "../store/model";
 import { overlay } from "../store/overlay";
 import { IconButton, type Icon } from "../ui";
 import { attempt } from "./dialogs";
@@ -51,8 +52,18 @@ function toolCommand(name: Tool, title: string, icon: Icon, key: string): Comman
   return { title, icon, keys: [key], run, enabled: canEdit, pressed: () => tool.value === name };
 }
 
-function exportCommand(format: ExportFormat | "png", name: string, icon: Icon = icons.FileOutput): Command {
-  return { title: `Export as ${name}`, icon, run: () => exportAs(format) };
+function pictureCommand(format: "svg" | "png"): Command {
+  const enabled = (): boolean => shownPage.value !== null && nodesOf(shownPage.value).length > 0;
+  return {
+    title: `Export this page as ${format.toUpperCase()}`,
+    icon: icons.Image,
+    run: () => exportPicture(format),
+    enabled,
+  };
+}
+
+function exportCommand(format: ExportFormat, name: string, icon: Icon = icons.FileOutput): Command {
+  return { title: `Export as ${name}`, icon, run: () => exportNet(format) };
 }
 
 export const COMMANDS = {
@@ -75,8 +86,8 @@ export const COMMANDS = {
   save: { title: "Save", icon: icons.Save, keys: ["Mod+S"], isGlobal: true, run: () => save() },
   saveAs: { title: "Save as…", icon: icons.SaveAll, keys: ["Mod+Shift+S"], isGlobal: true, run: () => saveAs() },
 
-  svg: exportCommand("svg", "SVG", icons.Image),
-  png: exportCommand("png", "PNG", icons.Image),
+  svg: pictureCommand("svg"),
+  png: pictureCommand("png"),
   tikz: exportCommand("tikz", "TikZ", icons.Image),
   dot: exportCommand("dot", "Graphviz", icons.Image),
   pnml: exportCommand("pnml", "flat PNML"),
@@ -223,7 +234,7 @@ export const COMMANDS = {
     run: () => (isOutlineOpen.value = !isOutlineOpen.value),
     enabled: canEdit,
   },
-  theme: { title: "Switch between light and dark", icon: icons.SunMoon, run: toggleTheme },
+  theme: { title: "Switch between light and dark", icon: icons.Contrast, run: toggleTheme },
   help: { title: "Keyboard shortcuts", icon: icons.Keyboard, keys: ["?"], run: () => showHelp() },
 } satisfies Record<string, Command>;
 
@@ -236,7 +247,8 @@ export const FILE_MENU: MenuItems = [
 ];
 
 export const EXPORT_MENU: MenuItems = [
-  [all.svg, all.png, all.tikz, all.dot],
+  [all.svg, all.png],
+  [all.tikz, all.dot],
   [all.pnml, all.tina, all.lola, all.pep, all.apt, all.pn, all.prod],
 ];
 

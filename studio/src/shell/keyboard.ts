@@ -1,7 +1,7 @@
 /** The keyboard: the keys of the commands, and those that act on the selection. */
 
 import { GRID, times, type Point } from "../canvas/geometry";
-import { isSpaceHeld, tool } from "../canvas/state";
+import { isSpaceHeld, preview, tool } from "../canvas/state";
 import { changeAmounts, nudge } from "../edits/actions";
 import { selection } from "../store/document";
 import { COMMANDS, isEnabled, type Command } from "./commands";
@@ -49,7 +49,7 @@ function onCanvasKey(event: KeyboardEvent, keys: string): boolean {
 }
 
 function onKey(event: KeyboardEvent): void {
-  if (event.defaultPrevented || document.querySelector("dialog[open], .menu")) return;
+  if (event.defaultPrevented || preview.value || document.querySelector("dialog[open], .menu")) return;
   const keys = chord(event);
   const target = event.composedPath()[0] as HTMLElement;
   const isTyping =

@@ -1,7 +1,16 @@
 /** The open document as the server has compiled it, kept up to date with every change of meaning. */
 
 import { batch, computed, effect, signal, untracked } from "@preact/signals";
-import { api, ApiError, type Compiled, type CompileRequest, type Diagnostic, type Document } from "../api";
+import {
+  api,
+  ApiError,
+  type Compiled,
+  type CompileRequest,
+  type Diagnostic,
+  type Document,
+  type Page,
+  type Point,
+} from "../api";
 import { isInUse, openDocument, openPage, openPath, origin, selection, session } from "./document";
 
 const PAUSE_MILLISECONDS = 120;
@@ -35,8 +44,20 @@ export const isCompiling = computed(() => latest.value?.revision !== revision.va
 export const model = computed(() => (isCompiling.value ? undefined : compiled.value?.model));
 export const diagnostics = computed(() => compiled.value?.diagnostics ?? []);
 
+/** Layouts leave room for a name at each node. Types, values and expressions need more. */
+function spread(page: Page): Page {
+  const apart = <T extends Point>(point: T): T => ({ ...point, x: point.x * 1.2, y: point.y * 1.6 });
+  const arcs = page.arcs.map((arc) => ({ ...arc, bends: arc.bends?.map(apart) }));
+  return { ...page, places: page.places.map(apart), transitions: page.transitions.map(apart), arcs };
+}
+
+const drawing = computed(() => {
+  const { drawing = null, isTyped } = lastValid.value ?? {};
+  return drawing && isTyped ? spread(drawing) : drawing;
+});
+
 /** The page on the canvas: the open one, or the drawing of a document that is not edited by drawing. */
-export const shownPage = computed(() => openPage.value ?? lastValid.value?.drawing ?? null);
+export const shownPage = computed(() => openPage.value ?? drawing.value);
 
 let pending: { revision: number; answer: Promise<Compiled> } | undefined;
 

@@ -155,11 +155,18 @@ interface DialogProps extends Parent {
 /** A modal dialog, open for as long as it is rendered. */
 export function Dialog({ title, wide, footer, onClose, children }: DialogProps): VNode {
   const dialog = useRef<HTMLDialogElement>(null);
-  useLayoutEffect(() => dialog.current?.showModal(), []);
+  useLayoutEffect(() => {
+    const element = dialog.current!;
+    element.showModal();
+    (
+      element.querySelector<HTMLElement>("[autofocus], .dialog-body :is(input, select), footer .primary") ?? element
+    ).focus();
+  }, []);
   return (
     <dialog
       ref={dialog}
       class={wide ? "dialog wide" : "dialog"}
+      tabIndex={-1}
       aria-label={title}
       onClose={onClose}
       onMouseDown={(event) => event.target === dialog.current && onClose()}
