@@ -30,10 +30,10 @@ studioTest(
       await drag(page, body(page, name), [x, 160]);
     }
     await named(page, "stage2", ".has-error").waitFor();
-    await drag(page, await pin(page, "stage1", "from"), [60, 180]);
+    await drag(page, await pin(page, "stage1", "from"), [60, 160]);
     await page.keyboard.press("2");
     await drag(page, await pin(page, "stage1", "to"), await pin(page, "stage2", "from"));
-    await drag(page, await pin(page, "stage2", "to"), [620, 180]);
+    await drag(page, await pin(page, "stage2", "to"), [620, 160]);
     await count(page.locator(".canvas .has-error"), 0);
     await saveAs(page, "pipeline");
 

@@ -13,7 +13,9 @@ import { compiled, lastValid, shownPage } from "../store/model";
 import { firing, overlay, revealed } from "../store/overlay";
 import { Button, EmptyState, Spinner } from "../ui";
 import { Breadcrumbs } from "./Breadcrumbs";
+import { labelOffset } from "./draw";
 import { openPageOf, showFiring } from "./effects";
+import { plus } from "./geometry";
 import { Gestures } from "./gestures";
 import { looks } from "./looks";
 import { isSpaceHeld, preview, renaming, surface, tool } from "./state";
@@ -79,7 +81,7 @@ function RenameBox({ canvas, id }: { canvas: Surface; id: string }): VNode | nul
   if (!node || node.type === "arc") return null;
 
   const { x, y, scale } = canvas.viewport.value;
-  const top = node.y + (node.type === "instance" ? 15 - node.height / 2 : node.height / 2 + 15);
+  const at = plus(node, labelOffset(node));
   const finish = (name: string): void => {
     if (renaming.value !== id) return;
     renaming.value = null;
@@ -92,7 +94,7 @@ function RenameBox({ canvas, id }: { canvas: Surface; id: string }): VNode | nul
       aria-label="New name"
       spellcheck={false}
       defaultValue={node.label}
-      style={{ left: `${(node.x - x) * scale}px`, top: `${(top - y) * scale}px` }}
+      style={{ left: `${(at.x - x) * scale}px`, top: `${(at.y - y) * scale}px` }}
       onBlur={({ currentTarget }) => finish(currentTarget.value.trim())}
       onKeyDown={({ key }) => {
         if (key === "Escape") finish("");

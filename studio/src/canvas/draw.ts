@@ -17,6 +17,7 @@ import {
 } from "./geometry";
 
 const MOST_DOTS = 5;
+const LINE = 14;
 
 export function add(
   parent: Element,
@@ -87,21 +88,35 @@ function addPill(parent: Element, classes: string, text: string, { x, y }: Point
   return pill;
 }
 
+/** From a node's centre to its name. The note follows on the next line. */
+export function labelOffset({ type, side, width, height, note }: NodeFigure): Point {
+  const noteHeight = note ? LINE : 0;
+  if (type === "instance") return { x: 0, y: 15 - height / 2 };
+  if (side === "above") return { x: 0, y: -height / 2 - 13 - noteHeight };
+  if (side === "left" || side === "right")
+    return { x: (width / 2 + 7) * (side === "left" ? -1 : 1), y: -noteHeight / 2 };
+  return { x: 0, y: height / 2 + 13 };
+}
+
 export function drawNode(parent: Element, node: NodeFigure): void {
   const [right, bottom] = [node.width / 2, node.height / 2];
   if (node.classes) addOutline(parent, node, "halo", node.type === "pin" ? 3 : 5);
   addOutline(parent, node, node.isImmediate ? "body immediate" : "body");
   if (node.type === "instance") {
-    addText(parent, node.label, 28, { class: "label title", y: 15 - bottom });
-    addText(parent, node.note, node.width / 6.5, { class: "note", y: 30 - bottom });
-    add(parent, "path", { class: "rule", d: `M${-right} ${42 - bottom}H${right}` });
+    addText(parent, node.label, 28, { class: "label title", ...labelOffset(node) });
+    addText(parent, node.note, node.width / 6.5, { class: "note", y: bottom - 14 });
   } else if (node.type === "pin") {
-    addText(parent, node.label, 14, { class: `note ${node.port}`, x: node.port === "in" ? 12 : -12 });
+    addText(parent, node.label, 14, {
+      class: node.port === "in" ? "note right" : "note left",
+      x: node.port === "in" ? 12 : -12,
+    });
   } else {
     addTokens(parent, node.tokens ?? 0);
-    addText(parent, node.label, 32, { class: "label", y: bottom + 13 });
-    addText(parent, node.note, 36, { class: "note", y: bottom + 27 });
-    addText(parent, node.values, 40, { class: "values", y: -bottom - 12 });
+    const { x, y } = labelOffset(node);
+    const side = node.side ?? "below";
+    addText(parent, node.label, 32, { class: `label ${side}`, x, y });
+    addText(parent, node.note, 36, { class: `note ${side}`, x, y: y + LINE });
+    addText(parent, node.values, 40, { class: "values", y: side === "above" ? y - LINE : -bottom - 12 });
   }
   if (node.badge) addPill(parent, "badge-pill", node.badge, { x: right + 2, y: -bottom });
   if (node.problem) add(addPill(parent, "problem-pill", "!", { x: -right, y: -bottom }), "title", {}, node.problem);

@@ -14,11 +14,16 @@ export interface Look {
   problem?: string;
 }
 
+const SIDES = ["below", "above", "right", "left"] as const;
+export type Side = (typeof SIDES)[number];
+
 export interface NodeFigure extends Outline, Look {
   type: NodeKind | "instance" | "pin";
   id: string;
   label: string;
   note?: string;
+  /** Where the label and the note stand. */
+  side?: Side;
   port?: Port;
   isImmediate?: boolean;
 }
@@ -123,10 +128,33 @@ function bows(arcs: readonly Arc[]): Map<Arc, number> {
   return found;
 }
 
+/** For each node, a bit for each of the `SIDES` through which an arc leaves it. */
+function crossedSides({ places, transitions, arcs, instances }: Page): Map<string, number> {
+  const points = new Map<string, Point>();
+  for (const nodes of [places, transitions]) for (const node of nodes) points.set(node.id, node);
+  const crossed = new Map<string, number>();
+  const cross = (id: string, towards: Point | undefined): void => {
+    const from = points.get(id);
+    if (!from || !towards) return;
+    const [x, y] = [towards.x - from.x, towards.y - from.y];
+    const side = Math.abs(y) > Math.abs(x) ? (y > 0 ? 0 : 1) : x > 0 ? 2 : 3;
+    crossed.set(id, (crossed.get(id) ?? 0) | (1 << side));
+  };
+  for (const { kind, place, transition, bends } of arcs) {
+    const [source, target] = kind === "output" ? [transition, place] : [place, transition];
+    cross(source, bends?.[0] ?? points.get(target));
+    cross(target, bends?.at(-1) ?? points.get(source));
+  }
+  for (const instance of instances) for (const id of Object.values(instance.connections)) cross(id, instance);
+  return crossed;
+}
+
 export function figuresOf({ page, pages = [], notes = {}, looks }: Scene, previous: Figures): Figures {
   const figures = new Map<string, Figure>();
   if (!page) return figures;
   const noteOn = (id: string): Note | undefined => (Object.hasOwn(notes, id) ? notes[id] : undefined);
+  const crossed = crossedSides(page);
+  const sideOf = (id: string): Side => SIDES.find((_, bit) => !((crossed.get(id) ?? 0) & (1 << bit))) ?? "below";
   const add = (figure: Figure): void => {
     Object.assign(figure, looks?.get(figure.id));
     const old = previous.get(figure.id);
@@ -148,6 +176,7 @@ export function figuresOf({ page, pages = [], notes = {}, looks }: Scene, previo
       y,
       ...PLACE,
       label: name,
+      side: sideOf(id),
       note,
       port,
       tokens: port ? 0 : tokens,
@@ -166,6 +195,7 @@ export function figuresOf({ page, pages = [], notes = {}, looks }: Scene, previo
       ...TRANSITION,
       width: isImmediate ? 12 : TRANSITION.width,
       label: name,
+      side: sideOf(id),
       note,
       port,
       isImmediate,
@@ -177,9 +207,10 @@ export function figuresOf({ page, pages = [], notes = {}, looks }: Scene, previo
     const { width, height } = instanceSize(instance, inner);
     add({ type: "instance", id, x, y, width, height, round: false, label: name, note: inner?.name });
     for (const side of ["in", "out"] as const) {
-      for (const [row, port] of portsOf(inner, side).entries()) {
+      const ports = portsOf(inner, side);
+      for (const [row, port] of ports.entries()) {
         const [pin, node] = [pinId(id, port.id), connectionOf(instance, port.id)];
-        const at = { x: x + (side === "in" ? -width : width) / 2, y: y - height / 2 + 58 + row * PIN_PITCH };
+        const at = { x: x + (side === "in" ? -width : width) / 2, y: y + (row - (ports.length - 1) / 2) * PIN_PITCH };
         const classes = node !== undefined && figures.has(node) ? "" : "unconnected";
         add({
           type: "pin",

@@ -51,6 +51,7 @@ function Problems({ title, problems }: { title: string; problems: readonly Diagn
 
 function DocumentSettings(): VNode {
   const [document, page, compiled] = [openDocument.value, openPage.value, lastValid.value];
+  const hasErrors = diagnostics.value.some(({ severity }) => severity === "error");
   const isFlat = document.kind !== "net" || document.pages.length === 1;
   return (
     <>
@@ -58,7 +59,7 @@ function DocumentSettings(): VNode {
         {document.kind === "net" && (
           <NameField name={document.name} onChange={(name) => commit({ ...document, name }, "net name")} />
         )}
-        {compiled && (
+        {compiled && (document.kind === "text" || !hasErrors) && (
           <div class="counts">
             <div>
               <strong>{compiled.placeCount.toLocaleString("en")}</strong> {isFlat ? "places" : "places in all"}
