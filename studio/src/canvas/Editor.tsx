@@ -23,6 +23,8 @@ import { Surface, type Drawn, type Viewport } from "./surface";
 import { Toolbar } from "./Toolbar";
 import { ZoomControls } from "./ZoomControls";
 
+const TOOLS_HEIGHT = 50;
+
 /** Each page keeps its viewport. A text's drawing is laid out anew as it is typed, so its size tells it apart. */
 const viewKey = computed(() => {
   const page = shownPage.value;
@@ -39,6 +41,7 @@ function follow(canvas: Surface): (() => void)[] {
     canvas.show({ ...scene, page: preview.value ?? shownPage.value }, preview.value !== null);
     const [key, ids] = [viewKey.value, selection.value];
     untracked(() => {
+      canvas.covered = net.value ? TOOLS_HEIGHT : 0;
       if (key !== shownKey) {
         viewports.set(shownKey, canvas.viewport.value);
         const known = openPage.value && viewports.get(key);

@@ -14,7 +14,8 @@ export interface Look {
   problem?: string;
 }
 
-const SIDES = ["below", "above", "right", "left"] as const;
+/** In order of preference. Above, a name would meet that of the next node up. */
+const SIDES = ["below", "left", "right", "above"] as const;
 export type Side = (typeof SIDES)[number];
 
 export interface NodeFigure extends Outline, Look {
@@ -88,9 +89,16 @@ export function classesOf(figure: Figure): string[] {
   );
 }
 
-/** The box around all nodes and bends. */
+/** The box around all nodes and bends, and the names beside nodes. */
 export function extentOf(figures: Figures, margin: number): Box {
-  const points = (figure: Figure): readonly Point[] => (figure.type === "arc" ? (figure.bends ?? []) : [figure]);
+  const points = (figure: Figure): readonly Point[] => {
+    if (figure.type === "arc") return figure.bends ?? [];
+    const reach =
+      Math.min(32, figure.label.length) *
+      LETTER_WIDTH *
+      (figure.side === "left" ? -1 : figure.side === "right" ? 1 : 0);
+    return [figure, { x: figure.x + reach, y: figure.y }];
+  };
   return bounds([...figures.values()].flatMap(points), margin);
 }
 
@@ -137,8 +145,8 @@ function crossedSides({ places, transitions, arcs, instances }: Page): Map<strin
     const from = points.get(id);
     if (!from || !towards) return;
     const [x, y] = [towards.x - from.x, towards.y - from.y];
-    const side = Math.abs(y) > Math.abs(x) ? (y > 0 ? 0 : 1) : x > 0 ? 2 : 3;
-    crossed.set(id, (crossed.get(id) ?? 0) | (1 << side));
+    const side = Math.abs(y) > 1.5 * Math.abs(x) ? (y > 0 ? "below" : "above") : x > 0 ? "right" : "left";
+    crossed.set(id, (crossed.get(id) ?? 0) | (1 << SIDES.indexOf(side)));
   };
   for (const { kind, place, transition, bends } of arcs) {
     const [source, target] = kind === "output" ? [transition, place] : [place, transition];

@@ -39,8 +39,7 @@ export interface Viewport extends Point {
 const SCALES = { least: 0.02, most: 4, legible: 0.35 };
 const DOT_PITCH = 20;
 const FIT_MARGIN = 50;
-/** The pixels at the bottom that the tools cover. */
-const TOOLS_HEIGHT = 50;
+
 /** With more figures, text that is too small to read is left out. */
 const MANY_FIGURES = 400;
 /** Ahead of the listeners of diagram-js. */
@@ -59,6 +58,8 @@ export class Surface {
   /** The point at the top left corner, and the zoom. */
   readonly viewport = signal<Viewport>({ x: 0, y: 0, scale: 1 });
   figures: Figures = new Map();
+  /** The pixels at the bottom that tools cover. */
+  covered = 0;
   private readonly drawn = new Map<string, Drawn>();
   /** A sheet of its own over the figures. What changes on it does not make the browser paint them all again. */
   private readonly sheet: SVGElement;
@@ -203,7 +204,7 @@ export class Surface {
   /** The size of the view in pixels, less what the tools cover. */
   private room(): Point {
     const { width, height } = this.canvas.getSize();
-    return { x: width, y: height - (this.container.matches(".canvas") ? TOOLS_HEIGHT : 0) };
+    return { x: width, y: height - this.covered };
   }
 
   private lookAt(box: Box, greatestScale: number): void {
