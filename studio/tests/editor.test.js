@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { addPlace, arcs, body, count, drag, field, link, named, RING, saveAs, spot } from "./drawing.js";
-import { button, studioTest } from "./harness.js";
+import { button, studioTest, tab } from "./harness.js";
 
 const ring = { files: { "ring.net": RING }, args: ["ring.net"] };
 const places = (page) => page.locator(".canvas .place");
@@ -177,4 +177,34 @@ studioTest("the view pans and zooms, and the theme is remembered", ring, async (
   await button(page, "Switch between light and dark").click();
   await page.reload();
   await page.locator("html[data-theme=dark]").waitFor();
+});
+
+studioTest("a click on a handle adds the next node, and an arc's end moves to another", {}, async ({ page }) => {
+  await addPlace(page, [100, 120]);
+  await addPlace(page, [100, 300]);
+  await body(page, "p1").hover();
+  await named(page, "p1").locator(".handle.right").click();
+  await named(page, "t1", '[transform="translate(210 120)"]').waitFor();
+  await page.mouse.click(...(await spot(page, [165, 120])));
+  await drag(page, page.locator(".handle.end .dot").first(), body(page, "p2"));
+  await body(page, "p1").click();
+  await page.keyboard.press("Delete");
+  await count(places(page), 1);
+  assert.equal(await arcs(page).count(), 1);
+  await named(page, "p2").locator(".label").dblclick();
+  assert.equal(await page.getByLabel("New name").inputValue(), "p2");
+});
+
+studioTest("properties share the history, and are saved with the net", ring, async ({ page, studio }) => {
+  await tab(page, "Verify").click();
+  const editor = page.getByRole("textbox", { name: "Properties" });
+  await editor.click();
+  await page.keyboard.insertText("EF busy == 1");
+  await button(page, "Undo").click();
+  await editor.getByText("EF busy == 1").waitFor({ state: "detached" });
+  await button(page, "Redo").click();
+  await editor.getByText("EF busy == 1").waitFor();
+  await saveAs(page, "ring");
+  const { property, verdict } = (await studio.command("check", "ring.pnml")).results.at(-1);
+  assert.deepEqual([property, verdict], ["EF busy == 1", "true"]);
 });
