@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::thread::Scope;
 
-use netfold_model::{Answer, Budget, Net, Query};
+use netfold_model::{Answer, Budget, Net, Outcome, Query, Trace};
 
 use crate::{Claim, Interest, Scheduler, Seat};
 
@@ -18,6 +18,9 @@ pub struct Setting<'a> {
     pub with_runs: bool,
     /// Whether searches may use stubborn sets.
     pub stubborn_sets: bool,
+    /// Whether each question first gets a moment of walks and dives. On a small net that leaves nothing to the
+    /// other steps, so the tester turns it off.
+    pub first_look: bool,
     /// The seed of random choices.
     pub seed: u64,
 }
@@ -81,6 +84,21 @@ impl<'a> Case<'a> {
     pub(crate) fn answer(&self, at: usize, answer: Answer) {
         if answer.is_decided() && self.questions[at].interest.close() {
             (self.report)(at, answer);
+        }
+    }
+
+    /// The answer to a question that has become a constant. Where a marking shows that, the initial one does.
+    pub(crate) fn decided_at_start(
+        &self,
+        at: usize,
+        engine: &'static str,
+        verdict: bool,
+        reason: &str,
+    ) -> Answer {
+        let answer = Answer::new(engine, Outcome::Verdict(verdict));
+        match self.query(at).target() {
+            Some((_, if_found)) if if_found == verdict => answer.with_trace(Trace::default()),
+            _ => answer.because(reason),
         }
     }
 

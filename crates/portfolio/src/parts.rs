@@ -92,10 +92,7 @@ impl Case<'_> {
             match &query {
                 Query::Ctl(Formula::Const(verdict)) => {
                     let reason = "it follows from the initial marking and from what never changes";
-                    self.answer(
-                        at,
-                        Answer::new("simplification", Outcome::Verdict(*verdict)).because(reason),
-                    );
+                    self.answer(at, self.decided_at_start(at, "simplification", *verdict, reason));
                 }
                 Query::Ctl(formula @ (Formula::And(_) | Formula::Or(_)))
                 | Query::Ltl(formula @ Formula::And(_)) => {

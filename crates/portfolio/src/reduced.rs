@@ -1,6 +1,6 @@
 //! A case on a reduced net, whose answers and runs are lifted back.
 
-use netfold_model::{Answer, Global, Outcome, Query, Trace};
+use netfold_model::{Answer, Global, Outcome, Query};
 use netfold_structure::Effort;
 use netfold_structure::reduction::{Known, Reduction};
 
@@ -34,18 +34,22 @@ impl Case<'_> {
             self.answer(open[position], answer);
         };
         for (position, &at) in open.iter().enumerate() {
-            let decided = |verdict| Answer::new(REDUCTION, Outcome::Verdict(verdict));
             match (self.query(at), reduction.verdict(position), reduction.not_live()) {
-                (Query::Global(Global::Live | Global::QuasiLive), _, Some(dying)) => {
-                    let answer = decided(false)
+                (Query::Global(Global::Live | Global::QuasiLive), Some(false), Some(dying)) => {
+                    let answer = Answer::new(REDUCTION, Outcome::Verdict(false))
                         .because("the net's structure keeps this transition from firing for ever");
                     self.answer(at, Answer { transitions: vec![dying], ..answer });
                 }
-                (query, Some(verdict), _) if query.target().is_some_and(|target| target.1 == verdict) => {
-                    report(position, decided(verdict).with_trace(Trace::default()));
-                }
                 (_, Some(verdict), _) => {
-                    report(position, decided(verdict).because("nothing is left of it on the reduced net"))
+                    report(
+                        position,
+                        self.decided_at_start(
+                            at,
+                            REDUCTION,
+                            verdict,
+                            "nothing is left of it on the reduced net",
+                        ),
+                    );
                 }
                 _ => {}
             }

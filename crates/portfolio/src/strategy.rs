@@ -10,7 +10,9 @@ use std::sync::{LazyLock, Mutex, PoisonError};
 use std::time::Duration;
 
 use netfold_explicit::dive::Board;
-use netfold_model::{Global, Query};
+use netfold_model::{Budget, Global, Query};
+use netfold_structure::Effort;
+use netfold_structure::prover::Prover;
 
 use crate::lemmas::Lemmas;
 use crate::searches::Searches;
@@ -30,6 +32,9 @@ const HALF_LIFE: Duration = Duration::from_secs(1);
 
 /// The rounds of walks and proofs before anything else starts.
 const BRIEF_ROUNDS: u32 = 3;
+
+/// How long the prover may look for what lasts and what must end, in each temporal formula.
+const TIME_TO_SHORTEN: Duration = Duration::from_millis(40);
 
 /// How often a question may get a case of its own, one inside the other.
 const DEEPEST: u32 = 2;
@@ -54,19 +59,21 @@ impl Case<'_> {
     fn solve_at(&self, depth: u32) {
         let lemmas = &Lemmas::default();
         let seat = self.seat(self.claim(PREPARING, &self.open(accepts)));
-        self.by_shortcuts(BRIEF_ROUNDS, &seat.budget);
-        self.glance(&seat.budget);
+        if self.setting.first_look {
+            self.by_shortcuts(BRIEF_ROUNDS, &seat.budget);
+            self.glance(&seat.budget);
+        }
         // One proof can bring up further lemmas.
         for rounds in [BRIEF_ROUNDS - 1, 1] {
             lemmas.seek(self, &self.open(accepts), &|_| (), |case| case.by_shortcuts(rounds, &seat.budget));
         }
-        let simplified: Vec<_> =
-            self.open(accepts).into_iter().map(|at| (at, lemmas.apply(self, at))).collect();
+        let applied: Vec<_> = self.open(accepts).into_iter().map(|at| (at, lemmas.apply(self, at))).collect();
+        let simplified = self.shortened(&applied, &seat.budget);
         drop(seat);
         if self.is_over() {
             return;
         }
-        let latest = &Mutex::new(simplified.clone());
+        let latest = &Mutex::new(applied);
         std::thread::scope(|scope| {
             if depth == 0 {
                 self.spawn(scope, || self.by_lemmas(lemmas, latest));
@@ -77,6 +84,17 @@ impl Case<'_> {
                 }
             });
         });
+    }
+
+    fn shortened(&self, queries: &[(usize, Query)], budget: &Budget) -> Vec<(usize, Query)> {
+        let mut prover = Prover::new(self.net);
+        let mut shorten = |query: &Query| match query {
+            Query::Ctl(_) | Query::Ltl(_) => {
+                prover.shorten(query, &mut Effort::within(&budget.clone().with_timeout(TIME_TO_SHORTEN)))
+            }
+            _ => query.clone(),
+        };
+        queries.iter().map(|(at, query)| (*at, shorten(query))).collect()
     }
 
     /// Goes on with the lemmas that CTL and LTL formulas wait for, and starts afresh on each formula that gets simpler.

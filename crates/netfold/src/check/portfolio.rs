@@ -44,6 +44,7 @@ impl Job<'_> {
             budget: self.budget,
             with_runs: !self.options.verdicts_only,
             stubborn_sets: !self.options.no_stubborn_sets,
+            first_look: true,
             seed: self.options.seed,
         }
     }

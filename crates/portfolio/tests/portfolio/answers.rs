@@ -7,7 +7,7 @@ use netfold_model::{Answer, Atom, Budget, Ending, Extent, Formula, Global, Net, 
 use netfold_portfolio::{Case, Interest, Question, Scheduler, Setting};
 use netfold_tester::{Graph, Shape, ctl_formulas, for_all, ltl_formulas, nets, propositions, sums};
 
-fn solve(net: &Arc<Net>, queries: &[Query], threads: usize) -> Vec<Answer> {
+fn solve(net: &Arc<Net>, queries: &[Query], threads: usize, first_look: bool) -> Vec<Answer> {
     let questions: Vec<_> = queries
         .iter()
         .map(|query| Question { query: query.clone(), interest: Interest::default() })
@@ -15,7 +15,7 @@ fn solve(net: &Arc<Net>, queries: &[Query], threads: usize) -> Vec<Answer> {
     let answers = Mutex::new(vec![None; queries.len()]);
     let report = |at: usize, answer| assert!(answers.lock().unwrap()[at].replace(answer).is_none());
     let (scheduler, budget) = (&Scheduler::new(threads), &Budget::default().with_threads(threads));
-    let setting = Setting { scheduler, budget, with_runs: true, stubborn_sets: true, seed: 1 };
+    let setting = Setting { scheduler, budget, with_runs: true, stubborn_sets: true, first_look, seed: 1 };
     Case { net, questions: &questions, report: &report, setting, importance: 1.0, is_searched: false }
         .solve();
     answers.into_inner().unwrap().into_iter().map(Option::unwrap).collect()
@@ -75,28 +75,32 @@ fn answers_are_the_reference_s_and_their_runs_replay() {
             [ctl_formulas(), ctl_formulas()],
             [ltl_formulas(), ltl_formulas()],
         );
-        for_all(40, (nets(shape), formulas, 1..3usize), |(net, ([target, body], sum, ctl, ltl), threads)| {
-            let net = Arc::new(net);
-            let Some(graph) = Graph::explore(&*net, 400) else { return };
-            let mut queries = vec![
-                Query::Reachable(target.on(&*net)),
-                Query::Invariant(body.on(&*net)),
-                Query::Bound(sum.on(&*net)),
-            ];
-            queries.extend(ctl.map(|formula| Query::Ctl(formula.on(&*net))));
-            queries.extend(ltl.map(|formula| Query::Ltl(formula.on(&*net))));
-            queries.extend(
-                [Global::Bounded, Global::Safe, Global::QuasiLive, Global::StablePlace, Global::Live]
-                    .map(Query::Global),
-            );
-            for (query, answer) in queries.iter().zip(solve(&net, &queries, threads)) {
-                assert_eq!(answer.outcome, expected(&graph, query), "{query:?}: {answer:?}");
-                assert_shown(&net, query, &answer);
-                winners.lock().unwrap().insert(answer.engine);
-            }
-        });
+        for_all(
+            120,
+            (nets(shape), formulas, 1..3usize, 0..4),
+            |(net, ([target, body], sum, ctl, ltl), threads, look)| {
+                let net = Arc::new(net);
+                let Some(graph) = Graph::explore(&*net, 400) else { return };
+                let mut queries = vec![
+                    Query::Reachable(target.on(&*net)),
+                    Query::Invariant(body.on(&*net)),
+                    Query::Bound(sum.on(&*net)),
+                ];
+                queries.extend(ctl.map(|formula| Query::Ctl(formula.on(&*net))));
+                queries.extend(ltl.map(|formula| Query::Ltl(formula.on(&*net))));
+                queries.extend(
+                    [Global::Bounded, Global::Safe, Global::QuasiLive, Global::StablePlace, Global::Live]
+                        .map(Query::Global),
+                );
+                for (query, answer) in queries.iter().zip(solve(&net, &queries, threads, look == 0)) {
+                    assert_eq!(answer.outcome, expected(&graph, query), "{query:?}: {answer:?}");
+                    assert_shown(&net, query, &answer);
+                    winners.lock().unwrap().insert(answer.engine);
+                }
+            },
+        );
     }
-    assert!(winners.lock().unwrap().is_superset(&["walk", "simplification"].into()));
+    assert!(winners.lock().unwrap().is_superset(&["walk", "dive", "simplification", "reduction"].into()));
 }
 
 #[test]
