@@ -53,6 +53,13 @@ impl Draft<'_, '_> {
         true
     }
 
+    /// Whether agglomerating at a place may copy a transition with more than this many arcs.
+    pub fn borders_wide(&self, place: PlaceId, arcs: usize) -> bool {
+        self[place].degree.raising > 0
+            && self[place].is_hidden()
+            && self.users(place).take(MAX_PAIRS).any(|(user, _)| self[user].touches.len() > arcs)
+    }
+
     /// The producers and consumers of a place, if it has both, and none is pinned or needs tokens that it leaves.
     fn sides(&self, place: PlaceId) -> Option<(Side, Side)> {
         let degree = self[place].degree;

@@ -228,7 +228,7 @@ impl<'a, 'b> Draft<'a, 'b> {
     }
 
     /// Applies a rule to each place whose surroundings changed, until there is none.
-    pub fn visit_places(&mut self, rule: impl Fn(&mut Self, PlaceId) -> bool) -> Result<(), Halt> {
+    pub fn visit_places(&mut self, mut rule: impl FnMut(&mut Self, PlaceId)) -> Result<(), Halt> {
         loop {
             for transition in std::mem::take(&mut self.queued_transitions) {
                 self[transition].is_queued = false;

@@ -70,6 +70,10 @@ pub(super) struct Goal {
     pub not_live: Option<TransitionId>,
     /// For a removed place that is counted: it holds this many tokens more than another place, or than none.
     values: Vec<Option<(i128, Option<PlaceId>)>>,
+    /// The places that were given a value since the queries were rewritten, in order.
+    substituted: Vec<PlaceId>,
+    /// The positions of the standard properties among the queries.
+    standard: Vec<usize>,
     /// For each original transition, whether it outranks another and whether another outranks it.
     ranks: Vec<(bool, bool)>,
 }
@@ -105,6 +109,8 @@ impl Goal {
             keep: Keep::default(),
             not_live: None,
             values: vec![None; initial.len()],
+            substituted: Vec::new(),
+            standard: (0..queries.len()).filter(|&at| matches!(queries[at], Query::Global(_))).collect(),
             ranks: ranks(net),
         }
     }
@@ -123,25 +129,31 @@ impl Goal {
 
     /// Gives the verdict on a standard property, and says whether it was asked for.
     pub fn decide(&mut self, property: Global, verdict: bool) -> bool {
-        let asked =
-            self.queries.iter_mut().filter(|query| matches!(query, Query::Global(own) if *own == property));
-        asked.fold(false, |_, query| {
-            *query = Query::Ctl(Formula::Const(verdict));
-            true
-        })
+        let mut is_asked = false;
+        for &at in &self.standard {
+            if self.queries[at] == Query::Global(property) {
+                (self.queries[at], is_asked) = (Query::Ctl(Formula::Const(verdict)), true);
+            }
+        }
+        is_asked
     }
 
     fn is_outranked(&self, transition: TransitionId) -> bool {
         self.ranks.get(transition.index()).is_some_and(|rank| rank.1)
     }
 
-    /// What stands for a place, past all places that were removed in turn.
     fn value(&self, place: PlaceId) -> (i128, Option<PlaceId>) {
-        let (mut constant, mut rest) = (0, Some(place));
-        while let Some((more, other)) = rest.and_then(|place| self.values[place.index()]) {
-            (constant, rest) = (constant + more, other);
+        self.values[place.index()].unwrap_or((0, Some(place)))
+    }
+
+    /// Lets each value name a place that is still present.
+    fn shorten_values(&mut self) {
+        while let Some(place) = self.substituted.pop() {
+            if let (constant, Some(other)) = self.value(place) {
+                let (more, rest) = self.value(other);
+                self.values[place.index()] = Some((constant + more, rest));
+            }
         }
-        (constant, rest)
     }
 }
 
@@ -230,6 +242,7 @@ impl Draft<'_, '_> {
     /// Lets the queries count `constant` plus the tokens of `other` in place of a place that is about to go.
     pub fn substitute(&mut self, place: PlaceId, constant: i128, other: Option<PlaceId>) {
         self.goal.values[place.index()] = Some((constant, other));
+        self.goal.substituted.push(place);
         if let Some(other) = other {
             let View { wants_more, wants_fewer, is_counted, .. } = self[place].view;
             let view = &mut self[other].view;
@@ -253,6 +266,7 @@ impl Draft<'_, '_> {
     }
 
     pub fn rewrite_queries(&mut self, spells_out: bool) {
+        self.goal.shorten_values();
         let is_never_dead = self.present().any(|(_, transition)| !transition.touches.iter().any(tests));
         let mut replace = |atom: &Atom, _| match atom {
             Atom::AtMost(sum, most) => self.comparison(sum, *most),

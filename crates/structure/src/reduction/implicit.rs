@@ -16,6 +16,8 @@ const MAX_CANDIDATES: usize = 48;
 /// The search is among places with at most this many arcs, for at most this many steps.
 const MAX_DEGREE: u32 = 24;
 const MAX_STEPS: usize = 160;
+/// A pass over the places ends after this many steps without a success.
+const PATIENCE: usize = 100_000;
 /// Larger weights and changes are left alone, so that no sum overflows.
 const MAX_WEIGHT: i128 = 1 << 20;
 
@@ -78,7 +80,7 @@ impl Draft<'_, '_> {
 
     /// Removes places that several others make implicit: those that are seen but not counted, or all.
     pub fn drop_implicit_places(&mut self, only_seen: bool) -> Result<(), Halt> {
-        let mut drifts = vec![0; self.transitions.len()];
+        let (mut drifts, mut patience) = (vec![0; self.transitions.len()], PATIENCE);
         for place in self.place_ids() {
             let own = &self[place];
             if !own.is_present || own.is_searched || (only_seen && !own.view.is_seen()) {
@@ -95,6 +97,11 @@ impl Draft<'_, '_> {
                 };
                 if search.succeeds() {
                     self.remove_place(place, Rule::ImplicitPlace);
+                    patience = PATIENCE;
+                } else if let Some(left) = patience.checked_sub(search.steps) {
+                    patience = left;
+                } else {
+                    break;
                 }
             }
             self[place].is_searched = true;

@@ -30,6 +30,11 @@ use crate::Effort;
 use draft::{Draft, Halt};
 use lift::History;
 
+/// A pass over the whole net is repeated at once if it makes one change for this many transitions. A net of
+/// more than `SMALL_NET` transitions is left short of its fixpoint when all passes together fall below that.
+const LEAST_GAIN: usize = 8;
+const SMALL_NET: usize = 5000;
+
 /// Facts about a net that were proved elsewhere.
 #[derive(Clone, Debug, Default)]
 pub struct Known {
@@ -212,18 +217,28 @@ impl Draft<'_, '_> {
         self.drop_empty_siphon();
         self.review_goal();
         if self.goal.names_transitions() {
-            self.visit_places(Self::simplify_place)?;
+            self.visit_places(|draft, place| _ = draft.simplify_place(place))?;
             self.drop_implicit_places(true)?;
             self.spell_out_fireable();
         }
-        // Each stage runs only when those before it find nothing, or next to nothing.
-        let stages = [Self::apply_cheap_rules, Self::apply_searching_rules, Self::apply_growing_rules];
-        let (mut stage, mut at_start) = (0, self.changes());
         loop {
             let (before, size) = (self.changes(), self.transition_count);
-            stages[stage](self)?;
-            stage = if (self.changes() - before) * 16 > size { 0 } else { (stage + 1) % stages.len() };
-            if stage == 0 && std::mem::replace(&mut at_start, self.changes()) == self.changes() {
+            self.repeat(Self::apply_cheap_rules)?;
+            self.repeat(Self::apply_searching_rules)?;
+            self.drop_implicit_places(false)?;
+            self.apply_growing_rules()?;
+            if (self.changes() - before) * LEAST_GAIN <= size.saturating_sub(SMALL_NET) {
+                return Ok(());
+            }
+        }
+    }
+
+    /// Applies rules for as long as they change a good part of the net.
+    fn repeat(&mut self, rules: fn(&mut Self) -> Result<(), Halt>) -> Result<(), Halt> {
+        loop {
+            let (before, size) = (self.changes(), self.transition_count);
+            rules(self)?;
+            if (self.changes() - before) * LEAST_GAIN <= size {
                 return Ok(());
             }
         }
@@ -238,16 +253,31 @@ impl Draft<'_, '_> {
         self.checkpoint()
     }
 
+    /// A wide transition that took in a line of others one by one would be copied for each, so narrow ones join
+    /// first, and the widest wait for the growing rules.
     fn apply_local_rules(&mut self) -> Result<(), Halt> {
-        self.visit_places(|draft, place| draft.simplify_place(place) || draft.agglomerate(place, false))
+        let mut waiting = Vec::new();
+        for widest in [16, 256] {
+            waiting.drain(..).for_each(|place| self.queue(place));
+            self.visit_places(|draft, place| {
+                if draft.simplify_place(place) || draft.goal.keep.steps {
+                    return;
+                }
+                if draft.borders_wide(place, widest) {
+                    waiting.push(place);
+                } else {
+                    draft.agglomerate(place, false);
+                }
+            })?;
+        }
+        Ok(())
     }
 
     fn apply_searching_rules(&mut self) -> Result<(), Halt> {
         self.drop_empty_siphon();
         self.drop_covered()?;
         self.fuse_equivalent_places();
-        self.drop_implicit_places(false)?;
-        self.apply_local_rules()
+        self.apply_cheap_rules()
     }
 
     fn apply_growing_rules(&mut self) -> Result<(), Halt> {

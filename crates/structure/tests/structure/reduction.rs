@@ -420,3 +420,36 @@ fn unbounded_nets_keep_their_bounds_and_pumps() {
     });
     assert!(*sources.borrow() > 0 && *pumps.borrow() > 0);
 }
+
+/// A fork into lines of moves, and a join that marks the last place.
+fn forked_lines(lines: usize, length: usize) -> Net {
+    let mut builder = NetBuilder::new("lines");
+    let (start, fork, join) =
+        (builder.place("start", 1), builder.transition("fork"), builder.transition("join"));
+    builder.arc(ArcKind::Input, start, fork, 1);
+    for line in 0..lines {
+        let mut before = fork;
+        for at in 0..=length {
+            let place = builder.place(format!("p{line}.{at}"), 0);
+            let after = if at == length { join } else { builder.transition(format!("t{line}.{at}")) };
+            builder.arc(ArcKind::Output, place, before, 1);
+            builder.arc(ArcKind::Input, place, after, 1);
+            before = after;
+        }
+    }
+    let end = builder.place("end", 0);
+    builder.arc(ArcKind::Output, end, join, 1);
+    builder.build().unwrap()
+}
+
+#[test]
+fn long_and_wide_nets_collapse_within_the_work_allowed() {
+    for (lines, length) in [(1, 50_000), (200, 200), (280, 20)] {
+        let net = forked_lines(lines, length);
+        let end = Linear::sum(net.place_ids().next_back());
+        let reduction = reduce(&net, &[Query::Reachable(Formula::at_least(end, 1))], &Known::default());
+        assert_eq!(reduction.verdict(0), Some(true), "{lines} lines of {length}");
+        let run = reduction.lift(&net, &Trace::default()).unwrap();
+        assert_eq!(run.replay(&net, |_| ()).unwrap().last(), Some(&1));
+    }
+}
