@@ -5,6 +5,7 @@ use foldhash::HashMap;
 use netfold_kernel::StateId;
 use netfold_model::{Answer, Budget, Ending, Formula, Limit, Trace, TransitionId};
 
+use super::constants::Inquiry;
 use super::local::{Effort, Evaluator, Spot, Terrain, Truth};
 use super::plan::{Part, PartId, Path, Plan};
 use crate::dive::{Board, Fan, Game, Manner, efforts, unknown, verdict};
@@ -13,10 +14,14 @@ use crate::stubborn::{Goal, Pilot, Relations, Selector};
 /// Between two dives, the markings are forgotten once they take this much, or much for the work done.
 const KEPT_BYTES: usize = 8 << 20;
 
+/// The search for constants has one part in this many of the effort of each dive.
+const INQUIRY_SHARE: u64 = 3;
+
 /// Decides a CTL formula on one thread, or gives up when the budget ends. The trace is not replayed here.
 pub fn ctl(board: &Board, formula: &Formula, seed: u64, budget: &Budget) -> Answer {
     let mut plan = Plan::default();
     let root = plan.add(formula);
+    let outermost = plan.outermost(root);
     let relations = board.relations.as_ref();
     let goals: Vec<_> = plan.parts.iter().map(|part| Goal::new(&plan.aim(part)?, relations?)).collect();
     let selectors =
@@ -28,7 +33,7 @@ pub fn ctl(board: &Board, formula: &Formula, seed: u64, budget: &Budget) -> Answ
         selectors: selectors.collect(),
         goals: &goals,
     };
-    Evaluator::new(&plan, terrain).decide(root).unwrap_or_else(unknown)
+    Evaluator::new(&plan, terrain).decide(root, &outermost).unwrap_or_else(unknown)
 }
 
 /// Stubborn sets for a path whose operands are propositional.
@@ -39,14 +44,14 @@ fn selector<'a>(plan: &Plan, part: &Part, goal: &'a Goal, relations: &'a Relatio
         // Nothing can be put off for ever, since any cycle ends the search.
         return Selector::for_ltl(relations, &Formula::And(operands.into()));
     }
-    let mut selector = (operands[0] == Formula::And(Vec::new())).then(|| Selector::reaching(relations))?;
+    let mut selector = plan.is_constant(through, true).then(|| Selector::reaching(relations))?;
     selector.aim_at(vec![goal]);
     Some(selector)
 }
 
 /// The graph of a token game. An edge is its transition.
-struct Played<'a> {
-    game: Game<'a>,
+pub(super) struct Played<'a> {
+    pub game: Game<'a>,
     plan: &'a Plan,
     pilot: Option<Pilot<'a>>,
     /// For each part.
@@ -54,7 +59,7 @@ struct Played<'a> {
     selectors: Vec<Option<Selector<'a>>>,
 }
 
-struct Order {
+pub(super) struct Order {
     part: PartId,
     manner: Manner,
     is_stubborn: bool,
@@ -117,9 +122,9 @@ impl Terrain for Played<'_> {
     }
 }
 
-impl Evaluator<'_, Played<'_>> {
-    fn decide(&mut self, root: PartId) -> Result<Answer, Limit> {
-        let outermost = self.plan.outermost(root);
+impl<'a> Evaluator<'a, Played<'a>> {
+    fn decide(&mut self, root: PartId, outermost: &'a [PartId]) -> Result<Answer, Limit> {
+        let mut inquiry = Inquiry::new(self.plan, outermost, self.terrain.game.board.ends_dead);
         for effort in efforts() {
             let game = &mut self.terrain.game;
             game.work += 1;
@@ -141,6 +146,8 @@ impl Evaluator<'_, Played<'_>> {
                 });
             }
             self.reopen();
+            inquiry.advance(self, effort.div_ceil(INQUIRY_SHARE))?;
+            self.reopen();
             if self.terrain.game.bytes() > KEPT_BYTES.min(64 * self.terrain.game.work as usize) {
                 self.terrain.game.forget();
                 self.forget();
@@ -156,6 +163,7 @@ impl Evaluator<'_, Played<'_>> {
         let onward =
             |this: &Self| this.onward[id].get(this.terrain.game.state().0).checked_sub(1).map(TransitionId);
         match &plan.parts[id] {
+            _ if self.constants[id].is_some() => Ok(None),
             Part::Not(a) => self.show(*a),
             Part::Junction { parts, .. } => {
                 for &part in parts {

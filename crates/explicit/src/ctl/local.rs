@@ -106,6 +106,8 @@ pub(super) struct Evaluator<'a, T> {
     pub terrain: T,
     /// For each part.
     pub efforts: Vec<Effort>,
+    /// For each part, the value that it is known to have in every reachable state.
+    pub constants: Vec<Truth>,
     /// For each part and each state where its path exists, the next edge plus one; 0 where the path ends.
     pub onward: Vec<Table<u32>>,
     marks: Vec<Table<u32>>,
@@ -122,8 +124,19 @@ impl<'a, T: Terrain> Evaluator<'a, T> {
         let (marks, onward) =
             (vec![Table::default(); plan.parts.len()], vec![Table::default(); plan.parts.len()]);
         let efforts = vec![Effort { most: u64::MAX, least: u64::MAX }; plan.parts.len()];
-        let (pending, spare) = Default::default();
-        Self { plan, terrain, efforts, onward, marks, open: FIRST_OPEN, deadline: u64::MAX, pending, spare }
+        let (constants, (pending, spare)) = (vec![None; plan.parts.len()], Default::default());
+        Self {
+            plan,
+            terrain,
+            efforts,
+            constants,
+            onward,
+            marks,
+            open: FIRST_OPEN,
+            deadline: u64::MAX,
+            pending,
+            spare,
+        }
     }
 
     /// Lets the open values be tried again.
@@ -150,6 +163,7 @@ impl<'a, T: Terrain> Evaluator<'a, T> {
     /// The value of a part as far as it was worked out.
     pub fn known(&self, id: PartId, state: StateId) -> Truth {
         match &self.plan.parts[id] {
+            _ if self.constants[id].is_some() => self.constants[id],
             Part::Not(a) => self.known(*a, state).map(|value| !value),
             Part::Junction { all, parts } => {
                 let mut values = parts.iter().map(|&part| self.known(part, state));
@@ -176,6 +190,7 @@ impl<'a, T: Terrain> Evaluator<'a, T> {
     pub fn value(&mut self, id: PartId, at: Spot) -> Result<Truth, Limit> {
         let plan = self.plan;
         let truth = match &plan.parts[id] {
+            _ if self.constants[id].is_some() => return Ok(self.constants[id]),
             Part::Not(a) => return Ok(self.value(*a, at)?.map(|value| !value)),
             Part::Junction { all, parts } => {
                 let mut result = Some(*all);

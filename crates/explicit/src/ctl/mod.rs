@@ -4,10 +4,11 @@
 //! that is still open is evaluated locally on it, with an allowance to expand the further states that it needs.
 //! So a formula is decided as soon as its evidence is in, however large or endless the rest.
 
+mod constants;
 pub(crate) mod dive;
 mod explain;
 mod liveness;
-pub(crate) mod liveness_dive;
+
 mod local;
 mod plan;
 mod stored;

@@ -69,6 +69,11 @@ impl Plan {
         }
     }
 
+    /// Whether the part stands for the `true` of `F` or the `false` of `G`.
+    pub fn is_constant(&self, id: PartId, value: bool) -> bool {
+        matches!(&self.parts[id], Part::Junction { all, parts } if *all == value && parts.is_empty())
+    }
+
     /// The formula of a part without temporal operators.
     pub fn proposition(&self, id: PartId) -> Option<Formula> {
         self.outermost(id).is_empty().then(|| self.likeness(id))

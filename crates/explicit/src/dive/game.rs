@@ -57,13 +57,13 @@ impl Observer for Markings {
 pub(crate) struct Game<'a> {
     pub board: &'a Board<'a>,
     pub walker: Walker<'a>,
+    pub budget: &'a Budget,
     pub random: fastrand::Rng,
     /// The work done so far, by which efforts are measured.
     pub work: u64,
     ledger: Ledger,
     trail: Vec<Stride>,
     fired_at: Vec<u32>,
-    budget: &'a Budget,
     next_poll: u64,
 }
 

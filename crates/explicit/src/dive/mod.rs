@@ -5,10 +5,15 @@
 //! speedup of Las Vegas algorithms", 1993), and their efforts grow without bound, so every finite graph is decided in
 //! the end. Markings are compared in full, never by their hashes alone.
 
+mod bottoms;
 mod game;
 mod manner;
 mod markings;
 
+use std::sync::OnceLock;
+
+pub use bottoms::liveness;
+pub(crate) use bottoms::{BottomSearch, Homes};
 pub(crate) use game::Game;
 pub(crate) use manner::{Fan, Manner};
 pub(crate) use markings::scramble;
@@ -17,7 +22,7 @@ use netfold_model::net::Touch;
 use netfold_model::{Answer, Atom, Formula, Limit, Net, Outcome, TransitionId};
 
 pub use crate::ctl::dive::ctl;
-pub use crate::ctl::liveness_dive::liveness;
+
 pub use crate::ltl::dive::{Knowledge, ltl};
 use crate::stubborn::Relations;
 
@@ -31,6 +36,10 @@ const LEAST_EFFORT: u64 = 1 << 9;
 pub struct Board<'a> {
     rules: Rules<'a>,
     pub(crate) relations: Option<Relations>,
+    /// Whether it is plain from the arcs that every run ends.
+    pub(crate) ends_dead: bool,
+    /// Set by the first dive that finds them.
+    pub(crate) homes: OnceLock<Homes>,
     writes: Vec<Touch>,
     /// For each transition, where its writes start, and a measure of how many tokens it removes.
     outlines: Vec<(u32, u32)>,
@@ -47,7 +56,9 @@ impl<'a> Board<'a> {
             outlines.push((start as u32, (i64::from(i32::MAX) - gain) as u32));
         }
         outlines.push((writes.len() as u32, 0));
-        Self { rules: Rules::new(net), relations: Relations::new(net), writes, outlines }
+        let relations = Relations::new(net);
+        let ends_dead = relations.as_ref().is_some_and(Relations::all_runs_end);
+        Self { rules: Rules::new(net), relations, ends_dead, homes: OnceLock::new(), writes, outlines }
     }
 
     /// The net.

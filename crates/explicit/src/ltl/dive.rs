@@ -38,7 +38,8 @@ pub fn ltl(board: &Board, formula: &Formula, knowledge: &Knowledge, seed: u64, b
         Ok(automaton) => automaton,
         Err(limit) => return by_halves(formula, limit, |half| ltl(board, half, knowledge, seed, budget)),
     };
-    let decided = knowledge.narrow(automaton, &propositions, budget).and_then(|automaton| {
+    let informed = Knowledge { ends_dead: knowledge.ends_dead || board.ends_dead, ..*knowledge };
+    let decided = informed.narrow(automaton, &propositions, budget).and_then(|automaton| {
         if automaton.is_empty() {
             return Ok(verdict(true).because("no sequence of possible markings violates it"));
         }

@@ -86,6 +86,33 @@ impl Relations {
         Some(Self { disturbed: disturbed.collect(), touches, above, lists })
     }
 
+    /// True only if no run is endless. A transition fires finitely often if it takes from a place that only such
+    /// transitions fill; and so do all the others if each takes more tokens than it gives.
+    pub(crate) fn all_runs_end(&self) -> bool {
+        let places = PlaceId::all(self.lists.len() / ROLES);
+        let mut fillers: Vec<_> =
+            places.clone().map(|place| self.lists[List::of(place, Role::Raises).0].len()).collect();
+        let mut drying: Vec<_> = places.filter(|place| fillers[place.index()] == 0).collect();
+        let mut is_finite = vec![false; self.touches.len()];
+        while let Some(place) = drying.pop() {
+            for transition in &self.lists[List::of(place, Role::Lowers).0] {
+                let touches = &self.touches[transition.index()];
+                let takes = touches
+                    .binary_search_by_key(&place, |touch| touch.place)
+                    .is_ok_and(|at| touches[at].change < 0);
+                if takes && !std::mem::replace(&mut is_finite[transition.index()], true) {
+                    for filled in touches.iter().filter(|touch| touch.change > 0) {
+                        fillers[filled.place.index()] -= 1;
+                        drying.extend((fillers[filled.place.index()] == 0).then_some(filled.place));
+                    }
+                }
+            }
+        }
+        let drains =
+            |touches: &[Touch]| touches.iter().map(|touch| i128::from(touch.change)).sum::<i128>() < 0;
+        self.touches.iter().zip(is_finite).all(|(touches, is_finite)| is_finite || drains(touches))
+    }
+
     /// For each transition, false only if no run from this marking enables it: some place that it waits for can be
     /// changed by none but such transitions.
     pub(crate) fn may_ever_fire(&self, tokens: &[Tokens]) -> Vec<bool> {

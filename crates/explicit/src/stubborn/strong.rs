@@ -34,7 +34,7 @@ impl<'a> StrongSets<'a> {
         self.keys_tried = 1 << random.u32(..7);
     }
 
-    /// The members that may fire of a small set, in a marking that is not dead.
+    /// The members that may fire of a small set.
     pub fn smallest(&mut self, game: &mut Game) -> &[TransitionId] {
         let rank = |key: &TransitionId| {
             if self.salt == 0 { key.0.into() } else { scramble(self.salt ^ u64::from(key.0)) }
