@@ -8,7 +8,7 @@ use netfold_model::{Answer, Budget, Ending, Formula, Limit, Trace, TransitionId}
 use super::constants::Inquiry;
 use super::local::{Effort, Evaluator, Spot, Terrain, Truth};
 use super::plan::{Part, PartId, Path, Plan};
-use crate::dive::{Board, Fan, Game, Manner, efforts, unknown, verdict};
+use crate::dive::{Board, Fan, Game, Manner, unknown, verdict};
 use crate::stubborn::{Goal, Pilot, Relations, Selector};
 
 /// Between two dives, the markings are forgotten once they take this much, or much for the work done.
@@ -26,8 +26,12 @@ pub fn ctl(board: &Board, formula: &Formula, seed: u64, budget: &Budget) -> Answ
     let goals: Vec<_> = plan.parts.iter().map(|part| Goal::new(&plan.aim(part)?, relations?)).collect();
     let selectors =
         plan.parts.iter().zip(&goals).map(|(part, goal)| selector(&plan, part, goal.as_ref()?, relations?));
+    let propositions = Vec::from_iter(plan.parts.iter().map(|part| match part {
+        Part::Proposition(formula) => formula.clone(),
+        _ => Formula::Const(false),
+    }));
     let terrain = Played {
-        game: Game::new(board, seed, budget),
+        game: Game::new(board, &propositions, seed, budget),
         plan: &plan,
         pilot: relations.map(Pilot::new),
         selectors: selectors.collect(),
@@ -49,7 +53,7 @@ fn selector<'a>(plan: &Plan, part: &Part, goal: &'a Goal, relations: &'a Relatio
     Some(selector)
 }
 
-/// The graph of a token game. An edge is its transition.
+/// The graph of a token game. An edge is its transition, and the game has a proposition for each part.
 pub(super) struct Played<'a> {
     pub game: Game<'a>,
     plan: &'a Plan,
@@ -82,9 +86,9 @@ impl Terrain for Played<'_> {
         self.game.work
     }
 
-    fn satisfies(&mut self, at: Spot, formula: &Formula) -> Result<Truth, Limit> {
+    fn satisfies(&mut self, at: Spot, id: PartId, _: &Formula) -> Result<Truth, Limit> {
         self.game.retreat(at.depth);
-        self.game.satisfies(formula).map(Some)
+        self.game.holds(id).map(Some)
     }
 
     fn fan(&mut self, at: Spot, order: &Order, pending: &mut Vec<u32>) -> Result<Option<(Fan, bool)>, Limit> {
@@ -125,7 +129,7 @@ impl Terrain for Played<'_> {
 impl<'a> Evaluator<'a, Played<'a>> {
     fn decide(&mut self, root: PartId, outermost: &'a [PartId]) -> Result<Answer, Limit> {
         let mut inquiry = Inquiry::new(self.plan, outermost, self.terrain.game.board.ends_dead);
-        for effort in efforts() {
+        for effort in self.terrain.game.board.efforts() {
             let game = &mut self.terrain.game;
             game.work += 1;
             game.poll()?;

@@ -50,7 +50,8 @@ pub(super) trait Terrain {
     /// The work done so far.
     fn work(&self) -> u64;
 
-    fn satisfies(&mut self, at: Spot, formula: &Formula) -> Result<Truth, Limit>;
+    /// The value of a part that is this proposition.
+    fn satisfies(&mut self, at: Spot, id: PartId, formula: &Formula) -> Result<Truth, Limit>;
 
     /// The edges that a search needs, and whether the state has none at all. `None` if it cannot be expanded.
     fn fan(
@@ -204,7 +205,7 @@ impl<'a, T: Terrain> Evaluator<'a, T> {
                 return Ok(result);
             }
             _ if self.mark(id, at.state) != UNSEEN => return Ok(self.known(id, at.state)),
-            Part::Proposition(formula) => self.terrain.satisfies(at, formula)?,
+            Part::Proposition(formula) => self.terrain.satisfies(at, id, formula)?,
             Part::Next(a) => self.with_effort(id, |this| this.some_successor(id, *a, at))?,
             Part::Path(path) => self.with_effort(id, |this| this.some_path(id, *path, at))?,
         };

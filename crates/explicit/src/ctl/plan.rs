@@ -1,8 +1,6 @@
 //! CTL in terms of two existential operators.
 
-use netfold_model::Formula;
-
-use crate::dive::with_sorted_atoms;
+use netfold_model::{Atom, Formula};
 
 /// A subformula, by its position in a [`Plan`].
 pub(super) type PartId = usize;
@@ -42,7 +40,13 @@ impl Plan {
     /// If it is not CTL.
     pub fn add(&mut self, formula: &Formula) -> PartId {
         let part = match formula {
-            _ if formula.is_propositional() => Part::Proposition(with_sorted_atoms(formula)),
+            _ if formula.is_propositional() => Part::Proposition(formula.substitute(&mut |atom| {
+                let mut atom = atom.clone();
+                if let Atom::Fireable(transitions) = &mut atom {
+                    transitions.sort_unstable();
+                }
+                Formula::Atom(atom)
+            })),
             Formula::Not(a) => Part::Not(self.add(a)),
             Formula::And(parts) | Formula::Or(parts) => {
                 let mut parts: Vec<_> = parts.iter().map(|part| self.add(part)).collect();

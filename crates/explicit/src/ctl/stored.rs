@@ -25,7 +25,7 @@ impl Terrain for Stored<'_> {
         0
     }
 
-    fn satisfies(&mut self, at: Spot, formula: &Formula) -> Result<Truth, Limit> {
+    fn satisfies(&mut self, at: Spot, _: PartId, formula: &Formula) -> Result<Truth, Limit> {
         self.view.satisfies(at.state, formula)
     }
 

@@ -10,7 +10,7 @@ use std::ops::ControlFlow;
 use netfold_kernel::StateId;
 use netfold_model::{Answer, Budget, Ending, Limit, Trace, TransitionId};
 
-use super::{Board, Fan, Game, Manner, efforts, unknown, verdict};
+use super::{Board, Fan, Game, Manner, unknown, verdict};
 use crate::partial::Table;
 use crate::stubborn::StrongSets;
 
@@ -25,7 +25,7 @@ const MOST_HOME_STEPS: usize = 1 << 20;
 /// run, and the members of the groups that are known never to fire after it.
 pub fn liveness(board: &Board, groups: &[Vec<TransitionId>], seed: u64, budget: &Budget) -> Answer {
     let (mut search, mut next_look) = (BottomSearch::new(board, seed, budget), 0);
-    for effort in efforts() {
+    for effort in board.efforts() {
         let judge = |game: &Game, fires: &dyn Fn(TransitionId) -> bool| refutation(game, groups, fires);
         let ending = search.dive(effort, judge);
         let game = &search.game;
@@ -93,7 +93,8 @@ pub(crate) struct BottomSearch<'a> {
 
 impl<'a> BottomSearch<'a> {
     pub fn new(board: &'a Board<'a>, seed: u64, budget: &'a Budget) -> Self {
-        let (game, sets) = (Game::new(board, seed, budget), board.relations.as_ref().map(StrongSets::new));
+        let (game, sets) =
+            (Game::new(board, &[], seed, budget), board.relations.as_ref().map(StrongSets::new));
         Self { game, sets, followed_at: vec![0; board.net().transitions().len()], clock: 0 }
     }
 

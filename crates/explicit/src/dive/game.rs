@@ -2,9 +2,10 @@
 
 use netfold_kernel::walker::{Observer, Walker};
 use netfold_kernel::{Space, StateId};
-use netfold_model::{Atom, Budget, Formula, Limit, PlaceId, Tokens, TransitionId};
+use netfold_model::{Budget, Formula, Limit, PlaceId, Tokens, TransitionId};
 
 use super::Board;
+use super::gauges::Gauges;
 use super::markings::Markings;
 
 /// The work between two looks at the budget.
@@ -20,9 +21,28 @@ struct Stride {
     first_change: usize,
 }
 
-/// What follows the walker's changes.
-struct Ledger {
+/// What follows the walker's marking, forwards and backwards.
+struct Mirror {
     markings: Markings,
+    gauges: Gauges,
+}
+
+impl Observer for Mirror {
+    #[inline]
+    fn tokens(&mut self, place: PlaceId, before: Tokens, after: Tokens) {
+        self.markings.change(place, before, after);
+        self.gauges.tokens(place, before, after);
+    }
+
+    #[inline]
+    fn candidate(&mut self, transition: TransitionId, is_candidate: bool) {
+        self.gauges.candidate(transition, is_candidate);
+    }
+}
+
+/// What follows the walker's firings.
+struct Ledger {
+    mirror: Mirror,
     /// The tokens that each change overwrote.
     log: Vec<(PlaceId, Tokens)>,
     /// For each transition, the clock when a firing last enabled it.
@@ -34,22 +54,16 @@ struct Ledger {
 impl Observer for Ledger {
     #[inline]
     fn tokens(&mut self, place: PlaceId, before: Tokens, after: Tokens) {
-        self.markings.change(place, before, after);
+        self.mirror.tokens(place, before, after);
         self.log.push((place, before));
         self.changes += 1;
     }
 
     #[inline]
-    fn enabled(&mut self, transition: TransitionId, _: bool) {
+    fn candidate(&mut self, transition: TransitionId, is_candidate: bool) {
+        self.mirror.candidate(transition, is_candidate);
         self.enabled_at[transition.index()] = self.clock;
         self.changes += 1;
-    }
-}
-
-impl Observer for Markings {
-    #[inline]
-    fn tokens(&mut self, place: PlaceId, before: Tokens, after: Tokens) {
-        self.change(place, before, after);
     }
 }
 
@@ -68,15 +82,17 @@ pub(crate) struct Game<'a> {
 }
 
 impl<'a> Game<'a> {
-    pub fn new(board: &'a Board<'a>, seed: u64, budget: &'a Budget) -> Self {
+    pub fn new(board: &'a Board<'a>, propositions: &[Formula], seed: u64, budget: &'a Budget) -> Self {
         let net = board.net();
         let (markings, never) = (Markings::new(net.places().len()), vec![0; net.transitions().len()]);
+        let walker = Walker::new(&board.rules);
+        let mirror = Mirror { markings, gauges: Gauges::new(propositions, &walker, board.rules.levels()) };
         Self {
             board,
-            walker: Walker::new(&board.rules),
+            walker,
             random: fastrand::Rng::with_seed(seed),
             work: 0,
-            ledger: Ledger { markings, log: Vec::new(), enabled_at: never.clone(), clock: 0, changes: 0 },
+            ledger: Ledger { mirror, log: Vec::new(), enabled_at: never.clone(), clock: 0, changes: 0 },
             trail: Vec::new(),
             fired_at: never,
             budget,
@@ -102,12 +118,12 @@ impl<'a> Game<'a> {
 
     /// The number of stored markings.
     pub fn count(&self) -> usize {
-        self.ledger.markings.count()
+        self.ledger.mirror.markings.count()
     }
 
     /// The size of the stored markings.
     pub fn bytes(&self) -> usize {
-        self.ledger.markings.bytes()
+        self.ledger.mirror.markings.bytes()
     }
 
     /// The number of firings so far. It wraps, and serves to order edges only.
@@ -130,30 +146,17 @@ impl<'a> Game<'a> {
         self.walker.fireable().is_empty()
     }
 
-    /// The value of a propositional formula whose lists of transitions are ascending.
-    pub fn satisfies(&mut self, formula: &Formula) -> Result<bool, Limit> {
-        let (walker, mut read) = (&self.walker, 0);
-        let value = formula.evaluate(&mut |atom| match atom {
-            Atom::AtMost(sum, most) => {
-                read += sum.terms().len();
-                Ok(sum.value(|place| walker.tokens()[place.index()]) <= *most)
-            }
-            Atom::Fireable(wanted) if wanted.len() > 8 * walker.fireable().len() => {
-                read += 8 * walker.fireable().len();
-                Ok(walker.fireable().iter().any(|t| wanted.binary_search(t).is_ok()))
-            }
-            Atom::Fireable(wanted) => Ok(wanted.iter().inspect(|_| read += 1).any(|&t| walker.can_fire(t))),
-            Atom::Deadlock | Atom::Test(_) => walker.satisfies(&Formula::Atom(atom.clone())),
-        });
-        self.work += read as u64 / 32;
-        value
+    /// The value of the game's proposition at a position.
+    #[inline]
+    pub fn holds(&self, proposition: usize) -> Result<bool, Limit> {
+        self.ledger.mirror.gauges.holds(proposition, &self.walker)
     }
 
     /// The marking that a transition leads to, if it was met before.
     #[inline]
     pub fn find(&mut self, transition: TransitionId) -> Option<StateId> {
         self.work += 1;
-        self.ledger.markings.find_after(self.board.writes(transition), self.walker.tokens())
+        self.ledger.mirror.markings.find_after(self.board.writes(transition), self.walker.tokens())
     }
 
     /// Polls the budget if enough work was done since the last time.
@@ -175,8 +178,8 @@ impl<'a> Game<'a> {
         (ledger.clock, ledger.changes) = (ledger.clock.wrapping_add(1), 0);
         self.fired_at[transition.index()] = ledger.clock;
         self.walker.fire(transition, ledger)?;
-        let target = ledger.markings.store()?;
-        self.work += FIRING_WORK + ledger.changes / 4 + ledger.markings.width() as u64 / 8;
+        let target = ledger.mirror.markings.store()?;
+        self.work += FIRING_WORK + ledger.changes / 4 + ledger.mirror.markings.width() as u64 / 8;
         self.trail.push(Stride { transition, target, first_change });
         Ok(target)
     }
@@ -196,13 +199,14 @@ impl<'a> Game<'a> {
     #[inline]
     pub fn retreat(&mut self, depth: usize) {
         let Some(&Stride { first_change, .. }) = self.trail.get(depth) else { return };
-        let Ledger { markings, log, .. } = &mut self.ledger;
+        let Ledger { mirror, log, .. } = &mut self.ledger;
         if depth == 0 && 16 * log.len() > self.fired_at.len() {
             self.walker.restart();
-            markings.restart();
+            mirror.markings.restart();
+            mirror.gauges.restart();
             log.clear();
         } else {
-            self.walker.put(log.drain(first_change..).rev(), markings);
+            self.walker.put(log.drain(first_change..).rev(), mirror);
         }
         self.trail.truncate(depth);
     }
@@ -210,6 +214,6 @@ impl<'a> Game<'a> {
     /// Goes back to the initial marking, and frees the numbers of all others.
     pub fn forget(&mut self) {
         self.retreat(0);
-        self.ledger.markings.forget();
+        self.ledger.mirror.markings.forget();
     }
 }

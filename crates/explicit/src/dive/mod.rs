@@ -7,6 +7,7 @@
 
 mod bottoms;
 mod game;
+mod gauges;
 mod manner;
 mod markings;
 
@@ -19,7 +20,7 @@ pub(crate) use manner::{Fan, Manner};
 pub(crate) use markings::scramble;
 use netfold_kernel::walker::Rules;
 use netfold_model::net::Touch;
-use netfold_model::{Answer, Atom, Formula, Limit, Net, Outcome, TransitionId};
+use netfold_model::{Answer, Limit, Net, Outcome, TransitionId};
 
 pub use crate::ctl::dive::ctl;
 
@@ -31,6 +32,9 @@ pub const ENGINE: &str = "dive";
 
 /// The effort of the shortest dives.
 const LEAST_EFFORT: u64 = 1 << 9;
+
+/// About the effort of moving a token a few places on.
+const EFFORT_PER_TOKEN: u64 = 32;
 
 /// A net laid out for dives. Any number of them can share it.
 pub struct Board<'a> {
@@ -76,29 +80,25 @@ impl<'a> Board<'a> {
     fn drain(&self, transition: TransitionId) -> u32 {
         self.outlines[transition.index()].1
     }
-}
 
-/// The efforts of the dives, without end. Each size is eight times the one below, and a sixth as frequent.
-pub(crate) fn efforts() -> impl Iterator<Item = u64> {
-    (1u64..).map(|number| {
-        let (mut count, mut effort) = (number, LEAST_EFFORT);
-        while count.is_multiple_of(6) {
-            (count, effort) = (count / 6, effort.saturating_mul(8));
-        }
-        // The first ones are tiny, which gives short traces where there are any.
-        effort.min(number.saturating_pow(3))
-    })
-}
-
-/// The same formula with its lists of transitions ascending.
-pub(crate) fn with_sorted_atoms(formula: &Formula) -> Formula {
-    formula.substitute(&mut |atom| {
-        let mut atom = atom.clone();
-        if let Atom::Fireable(transitions) = &mut atom {
-            transitions.sort_unstable();
-        }
-        Formula::Atom(atom)
-    })
+    /// The efforts of the dives, without end. Each size is eight times the one below, and a sixth as frequent. Where
+    /// places hold many tokens, most effort goes to dives that are long enough to move them.
+    pub(crate) fn efforts(&self) -> impl Iterator<Item = u64> + use<> {
+        let most_tokens = self.net().places().iter().map(|place| place.initial).max().unwrap_or(0);
+        let (far, mut spent) = (most_tokens.saturating_mul(EFFORT_PER_TOKEN), 0);
+        (1u64..).flat_map(move |number| {
+            let (mut count, mut effort) = (number, LEAST_EFFORT);
+            while count.is_multiple_of(6) {
+                (count, effort) = (count / 6, effort.saturating_mul(8));
+            }
+            // The first ones are tiny, which gives short traces where there are any.
+            effort = effort.min(number.saturating_pow(3));
+            spent = effort.saturating_add(spent);
+            let is_due = far > LEAST_EFFORT && spent >= far / 2;
+            spent = if is_due { 0 } else { spent };
+            [effort].into_iter().chain(is_due.then_some(far))
+        })
+    }
 }
 
 pub(crate) fn verdict(value: bool) -> Answer {

@@ -10,7 +10,7 @@ use netfold_model::{Answer, Atom, Budget, Ending, Formula, Limit, Trace, Transit
 use super::product::{Node, NodeTable};
 use super::propositions::Numbering;
 use super::{Automaton, by_halves, translate};
-use crate::dive::{Board, Fan, Game, Manner, efforts, unknown, verdict, with_sorted_atoms};
+use crate::dive::{Board, Fan, Game, Manner, unknown, verdict};
 use crate::partial::{Table, shortest_path};
 use crate::stubborn::{Goal, Pilot};
 
@@ -32,7 +32,7 @@ pub struct Knowledge<'a> {
 /// is checked by the reference.
 pub fn ltl(board: &Board, formula: &Formula, knowledge: &Knowledge, seed: u64, budget: &Budget) -> Answer {
     let mut propositions = Numbering::new();
-    let negated = !propositions.abstracted(&with_sorted_atoms(formula));
+    let negated = !propositions.abstracted(formula);
     let propositions = propositions.values;
     let automaton = match translate(&negated, propositions.len(), budget) {
         Ok(automaton) => automaton,
@@ -44,7 +44,8 @@ pub fn ltl(board: &Board, formula: &Formula, knowledge: &Knowledge, seed: u64, b
             return Ok(verdict(true).because("no sequence of possible markings violates it"));
         }
         let refutes = |trace: &Trace| trace.refutes_ltl(board.net(), formula, &[]);
-        Diver::new(Game::new(board, seed, budget), &automaton, &propositions, &refutes).decide()
+        Diver::new(Game::new(board, &propositions, seed, budget), &automaton, &propositions, &refutes)
+            .decide()
     });
     decided.unwrap_or_else(unknown)
 }
@@ -146,7 +147,6 @@ struct Style {
 struct Diver<'a> {
     game: Game<'a>,
     automaton: &'a Automaton,
-    propositions: &'a [Formula],
     /// For each proposition, to make it false and true.
     goals: Vec<[Option<Goal>; 2]>,
     pilot: Option<Pilot<'a>>,
@@ -160,27 +160,18 @@ impl<'a> Diver<'a> {
     fn new(
         game: Game<'a>,
         automaton: &'a Automaton,
-        propositions: &'a [Formula],
+        propositions: &[Formula],
         refutes: &'a dyn Fn(&Trace) -> Result<(), String>,
     ) -> Self {
         let relations = game.board.relations.as_ref();
         let goals =
             propositions.iter().map(|a| [&!a.clone(), a].map(|goal| Goal::new(goal, relations?))).collect();
         let pilot = relations.map(Pilot::new);
-        Self {
-            game,
-            automaton,
-            propositions,
-            goals,
-            pilot,
-            refutes,
-            least_prefix: 0,
-            stacks: Stacks::default(),
-        }
+        Self { game, automaton, goals, pilot, refutes, least_prefix: 0, stacks: Stacks::default() }
     }
 
     fn decide(&mut self) -> Result<Answer, Limit> {
-        for effort in efforts() {
+        for effort in self.game.board.efforts() {
             self.game.forget();
             self.stacks = Stacks::default();
             let manner = Manner::draw(&mut self.game, true);
@@ -219,8 +210,8 @@ impl<'a> Diver<'a> {
     /// Notes which propositions hold in the game's marking, which is new.
     fn read_letter(&mut self) -> Result<(), Limit> {
         let mut letter = 0;
-        for (bit, proposition) in self.propositions.iter().enumerate() {
-            letter |= u64::from(self.game.satisfies(proposition)?) << bit;
+        for bit in 0..self.goals.len() {
+            letter |= u64::from(self.game.holds(bit)?) << bit;
         }
         self.stacks.letters.push(letter);
         Ok(())

@@ -1,4 +1,5 @@
 use netfold_explicit::dive::{self, Board, Knowledge};
+use netfold_model::net::Arc;
 use netfold_model::{Atom, Budget, Ending, Formula, Linear, Net, Outcome, PlaceId, Semantics, TransitionId};
 use netfold_tester::proptest::collection::vec;
 use netfold_tester::proptest::prelude::*;
@@ -93,9 +94,56 @@ fn liveness_agrees_with_its_formula() {
 }
 
 #[test]
+fn constants_found_at_homes_change_no_verdict() {
+    let budget = Budget::default();
+    for_all(150, (lively_nets(), vec(ctl_formulas(), 6), any::<u64>()), |(core, formulas, seed)| {
+        // Chains beside the net make its graph large, and leave the reduced one small.
+        let places =
+            |arcs: &[Arc]| arcs.iter().flat_map(|arc| vec![arc.place.index(); arc.weight as usize]).collect();
+        let own = core.transitions().iter().map(|each| (places(&each.inputs), places(&each.outputs)));
+        let chains = (7..12).map(|place| (vec![place], Vec::new()));
+        let net = net_of(&[core.initial(), vec![1; 5]].concat(), &own.chain(chains).collect::<Vec<_>>());
+        let Some(graph) = Graph::explore(&net, 1500) else { return };
+        let board = Board::new(&net);
+        for inner in formulas.iter().map(|plan| plan.on(&core)) {
+            for formula in
+                [every(g(some(f(inner.clone())))), every(g(every(f(inner.clone())))), every(g(inner))]
+            {
+                let answer = dive::ctl(&board, &formula, seed, &budget);
+                assert_eq!(answer.outcome, Outcome::Verdict(graph.ctl(&formula)[0]), "{formula:?}");
+            }
+        }
+    });
+}
+
+#[test]
+fn one_home_stands_for_all_markings_of_a_reversible_net() {
+    let net = processes(60, 5, true);
+    let formula = every(g(some(f(Formula::And(vec![marked(3), marked(299)])))));
+    assert_eq!(dive::ctl(&Board::new(&net), &formula, 0, &Budget::default()).outcome, Outcome::Verdict(true));
+}
+
+#[test]
+fn long_sums_and_lists_follow_the_game() {
+    let budget = Budget::default();
+    for_all(300, (all_nets(), 0..6i128, any::<u64>()), |(net, most, seed)| {
+        let Some(graph) = Graph::explore(&net, 300) else { return };
+        let sum = Linear::new(net.place_ids().map(|place| (place, i64::from(place.0 % 4) - 1))).unwrap();
+        let list = Formula::Atom(Atom::Fireable(net.transition_ids().filter(|t| t.0 % 3 != 0).collect()));
+        let few = Formula::at_most(sum, most);
+        for formula in
+            [every(g(some(f(few.clone())))), every(f(Formula::And(vec![!list.clone(), few]))), some(g(list))]
+        {
+            let answer = dive::ctl(&Board::new(&net), &formula, seed, &budget);
+            assert_eq!(answer.outcome, Outcome::Verdict(graph.ctl(&formula)[0]), "{formula:?}");
+        }
+    });
+}
+
+#[test]
 fn a_hard_conjunct_does_not_hide_an_easy_one() {
     let net = processes(60, 5, true);
-    let hard = every(g(some(f(marked(0)))));
+    let hard = every(g(some(Formula::Next(Box::new(Formula::Const(true))))));
     let easy = every(g(Formula::Or((0..60).map(|process| !marked(5 * process + 3)).collect())));
     let answer = dive::ctl(&Board::new(&net), &Formula::And(vec![hard, easy]), 0, &Budget::default());
     assert_eq!(answer.outcome, Outcome::Verdict(false));
