@@ -12,7 +12,7 @@ use netfold_model::{Answer, Budget, Ending, Limit, Trace, TransitionId};
 
 use super::{Board, Fan, Game, Manner, unknown, verdict};
 use crate::partial::Table;
-use crate::stubborn::StrongSets;
+use crate::stubborn::{Outlook, StrongSets};
 
 const FINISHED: u32 = 1;
 /// The mark of the first live state. The others follow.
@@ -28,7 +28,7 @@ pub fn liveness(board: &Board, groups: &[Vec<TransitionId>], seed: u64, budget: 
     for effort in board.efforts() {
         let judge = |game: &Game, fires: &dyn Fn(TransitionId) -> bool| refutation(game, groups, fires);
         let ending = search.dive(effort, judge);
-        let game = &search.game;
+        let game = &mut search.game;
         match ending {
             Err(limit) => return unknown(limit),
             Ok(ControlFlow::Break(answer)) => return answer,
@@ -41,8 +41,8 @@ pub fn liveness(board: &Board, groups: &[Vec<TransitionId>], seed: u64, budget: 
         // A dive that did not get to the bottom may still have emptied a siphon.
         if let Some(relations) = board.relations.as_ref().filter(|_| game.work >= next_look) {
             next_look = game.work + 4 * search.followed_at.len() as u64;
-            let may_fire = relations.may_ever_fire(game.walker.tokens());
-            if let ControlFlow::Break(answer) = refutation(game, groups, &|t| may_fire[t.index()]) {
+            let outlook = Outlook::new(relations, game.walker.tokens(), &mut game.random);
+            if let ControlFlow::Break(answer) = refutation(game, groups, &|t| outlook.may_fire(t)) {
                 return answer;
             }
         }

@@ -11,6 +11,7 @@
 
 mod closure;
 mod goal;
+mod outlook;
 mod pilot;
 mod relations;
 mod strong;
@@ -19,6 +20,7 @@ use closure::{Closure, Situation};
 pub(crate) use goal::Goal;
 use netfold_kernel::{Stepper, Successors};
 use netfold_model::{Formula, TransitionId};
+pub(crate) use outlook::Outlook;
 pub(crate) use pilot::Pilot;
 pub use relations::Relations;
 pub(crate) use strong::StrongSets;

@@ -1,17 +1,24 @@
 //! Steering a run towards a goal, backwards along the same dependencies as a stubborn set: from a false atom to the
 //! transitions that help it, from a disabled one to those that supply what it lacks, until one may fire. The other
 //! processes of a large net stay where they are, which keeps runs short and lets them close cycles.
+//!
+//! Most searches look backwards breadth-first, which is cheap. Now and then one follows an [`Outlook`], which finds
+//! long ways, and costs a pass over the net whenever it is out of date.
 
 use netfold_kernel::walker::Walker;
 use netfold_model::{Tokens, TransitionId};
 
 use super::closure::remedy;
 use super::goal::{Goal, Kind};
+use super::outlook::Outlook;
 use super::relations::{List, Relations, Role};
 use crate::dive::{Game, scramble};
 
 /// The most transitions that one suggestion looks at.
 const FURTHEST: usize = 1 << 11;
+
+/// A search follows outlooks once the work of the others has paid for this many.
+const OUTLOOKS_SAVED: u64 = 24;
 
 /// The position of no entry.
 const NONE: u32 = u32::MAX;
@@ -25,12 +32,27 @@ pub(crate) struct Pilot<'a> {
     queue: Vec<(TransitionId, u32)>,
     /// The position of the last suggestion, and the game's clock and the salt then.
     last: (u32, u32, u64),
+    /// The salt of the search that follows outlooks, and its latest.
+    planned: Option<(u64, Outlook)>,
+    /// The game's work that outlooks have used up.
+    paid: u64,
+    /// After a long search in vain, the game's work at which the next may start.
+    rests_until: u64,
 }
 
 impl<'a> Pilot<'a> {
     pub fn new(relations: &'a Relations) -> Self {
         let listed_in = vec![0; relations.lists.len()];
-        Self { relations, search: 0, listed_in, queue: Vec::new(), last: (NONE, 0, 0) }
+        Self {
+            relations,
+            search: 0,
+            listed_in,
+            queue: Vec::new(),
+            last: (NONE, 0, 0),
+            planned: None,
+            paid: 0,
+            rests_until: 0,
+        }
     }
 
     /// A transition that may fire and brings a false goal nearer. The same salt makes the same choices.
@@ -44,29 +66,69 @@ impl<'a> Pilot<'a> {
         let onward = onward
             .map(|entry| entry.1)
             .filter(|&next| self.queue.get(next as usize).is_some_and(|entry| game.walker.can_fire(entry.0)));
-        let found = onward.or_else(|| {
-            self.search = self.search.wrapping_add(1);
-            self.queue.clear();
-            let mut read = 0;
-            let found = self.aim(goal, &game.walker, salt, &mut read);
-            game.work += 1 + (self.queue.len() / 4 + read / 32) as u64;
-            found
-        });
+        let found = onward.or_else(|| self.find(goal, game, salt));
         self.last = (found.unwrap_or(NONE), game.clock(), salt);
         found.map(|at| self.queue[at as usize].0)
     }
 
-    fn aim(&mut self, goal: &Goal, walker: &Walker, salt: u64, read: &mut usize) -> Option<u32> {
+    fn find(&mut self, goal: &Goal, game: &mut Game, salt: u64) -> Option<u32> {
+        let mut read = 0;
+        let is_idle = game.work < self.rests_until || goal.holds(&game.walker, &mut read);
+        game.work += read as u64 / 32;
+        if is_idle {
+            return None;
+        }
+        let price = 16 + self.relations.touches.len() as u64;
+        let saved = game.work.saturating_sub(self.paid) / price;
+        let is_planned = self.planned.as_ref().is_some_and(|planned| planned.0 == salt);
+        let followed = is_planned.then(|| self.search_once(goal, game, salt)).flatten();
+        if followed.is_some() {
+            return followed;
+        }
+        self.planned.take_if(|planned| planned.0 == salt);
+        if saved >= if is_planned { 1 } else { OUTLOOKS_SAVED } {
+            self.paid += price;
+            self.planned = Some((salt, Outlook::new(self.relations, game.walker.tokens(), &mut game.random)));
+        }
+        let found = self.search_once(goal, game, salt);
+        if found.is_none() {
+            self.planned.take_if(|planned| planned.0 == salt);
+            self.rests_until = game.work + self.queue.len() as u64 / 4;
+        }
+        found
+    }
+
+    fn search_once(&mut self, goal: &Goal, game: &mut Game, salt: u64) -> Option<u32> {
+        self.search = self.search.wrapping_add(1);
+        self.queue.clear();
+        let mut read = 0;
+        let found = self.aim(goal, &game.walker, salt, salt, &mut read);
+        game.work += 1 + (self.queue.len() / 2 + read / 32) as u64;
+        found
+    }
+
+    fn outlook(&self, salt: u64) -> Option<&Outlook> {
+        self.planned.as_ref().filter(|planned| planned.0 == salt).map(|planned| &planned.1)
+    }
+
+    /// `fork` picks among the false operands of a junction.
+    fn aim(&mut self, goal: &Goal, walker: &Walker, salt: u64, fork: u64, read: &mut usize) -> Option<u32> {
         if goal.holds(walker, read) {
             return None;
         }
         let mut next = self.queue.len();
         let mut found = match &goal.0 {
             Kind::Junction { parts, .. } => {
-                return rotated(parts, salt).find_map(|part| self.aim(part, walker, scramble(salt), read));
+                return rotated(parts, fork)
+                    .find_map(|part| self.aim(part, walker, salt, scramble(fork), read));
             }
             Kind::AtMost { helpers: transitions, .. } | Kind::Fireable { transitions, wanted: true } => {
-                self.enqueue(transitions, NONE, walker, salt)
+                match self.outlook(salt) {
+                    Some(outlook) => {
+                        self.enqueue(outlook.earliest_of(transitions).as_slice(), NONE, walker, salt)
+                    }
+                    None => self.enqueue(transitions, NONE, walker, salt),
+                }
             }
             Kind::Fireable { transitions, wanted: false } => {
                 let fireable = rotated(transitions, salt).find(|&&transition| walker.can_fire(transition))?;
@@ -91,7 +153,11 @@ impl<'a> Pilot<'a> {
 
     fn enlist(&mut self, list: List, supplied: u32, walker: &Walker, salt: u64) -> Option<u32> {
         let is_new = std::mem::replace(&mut self.listed_in[list.0], self.search) != self.search;
-        is_new.then(|| self.enqueue(&self.relations.lists[list.0], supplied, walker, salt))?
+        match self.outlook(salt) {
+            _ if !is_new => None,
+            Some(outlook) => self.enqueue(outlook.earliest_in(list).as_slice(), supplied, walker, salt),
+            None => self.enqueue(&self.relations.lists[list.0], supplied, walker, salt),
+        }
     }
 
     /// Stops at a transition that may fire, and gives its position.

@@ -3,8 +3,6 @@
 use netfold_model::net::{Priorities, Touch};
 use netfold_model::{Atom, Formula, Net, PlaceId, Tokens, TransitionId};
 
-use super::closure::remedy;
-
 /// With priorities, the relations take quadratic room, so larger nets are not reduced.
 const MAX_PRIORITISED_TRANSITIONS: usize = 1500;
 
@@ -97,9 +95,7 @@ impl Relations {
         while let Some(place) = drying.pop() {
             for transition in &self.lists[List::of(place, Role::Lowers).0] {
                 let touches = &self.touches[transition.index()];
-                let takes = touches
-                    .binary_search_by_key(&place, |touch| touch.place)
-                    .is_ok_and(|at| touches[at].change < 0);
+                let takes = self.touch(*transition, place).is_some_and(|touch| touch.change < 0);
                 if takes && !std::mem::replace(&mut is_finite[transition.index()], true) {
                     for filled in touches.iter().filter(|touch| touch.change > 0) {
                         fillers[filled.place.index()] -= 1;
@@ -113,30 +109,10 @@ impl Relations {
         self.touches.iter().zip(is_finite).all(|(touches, is_finite)| is_finite || drains(touches))
     }
 
-    /// For each transition, false only if no run from this marking enables it: some place that it waits for can be
-    /// changed by none but such transitions.
-    pub(crate) fn may_ever_fire(&self, tokens: &[Tokens]) -> Vec<bool> {
-        let mut waiting = vec![Vec::new(); self.lists.len()];
-        let mut lacks = vec![0; self.touches.len()];
-        for (transition, touches) in self.touches.iter().enumerate() {
-            for list in touches.iter().filter_map(|touch| remedy(touch, tokens)) {
-                waiting[list.0].push(transition);
-                lacks[transition] += 1;
-            }
-        }
-        let mut freed: Vec<_> = (0..lacks.len()).filter(|&transition| lacks[transition] == 0).collect();
-        while let Some(transition) = freed.pop() {
-            for touch in &self.touches[transition] {
-                let roles = [(Role::Raises, touch.change > 0), (Role::Lowers, lowers(touch))];
-                for (role, _) in roles.into_iter().filter(|role| role.1) {
-                    for waiter in std::mem::take(&mut waiting[List::of(touch.place, role).0]) {
-                        lacks[waiter] -= 1;
-                        freed.extend((lacks[waiter] == 0).then_some(waiter));
-                    }
-                }
-            }
-        }
-        lacks.into_iter().map(|lacks| lacks == 0).collect()
+    /// What a transition has to do with a place.
+    pub(super) fn touch(&self, transition: TransitionId, place: PlaceId) -> Option<&Touch> {
+        let touches = &self.touches[transition.index()];
+        touches.binary_search_by_key(&place, |touch| touch.place).ok().map(|at| &touches[at])
     }
 
     /// For each transition, whether it can change the value of an atom of the formula. `None` if the formula
@@ -187,6 +163,6 @@ impl Relations {
     }
 }
 
-fn lowers(touch: &Touch) -> bool {
+pub(super) fn lowers(touch: &Touch) -> bool {
     touch.reset || touch.change < 0
 }

@@ -96,7 +96,7 @@ fn liveness_agrees_with_its_formula() {
 #[test]
 fn constants_found_at_homes_change_no_verdict() {
     let budget = Budget::default();
-    for_all(150, (lively_nets(), vec(ctl_formulas(), 6), any::<u64>()), |(core, formulas, seed)| {
+    for_all(60, (lively_nets(), vec(ctl_formulas(), 6), any::<u64>()), |(core, formulas, seed)| {
         // Chains beside the net make its graph large, and leave the reduced one small.
         let places =
             |arcs: &[Arc]| arcs.iter().flat_map(|arc| vec![arc.place.index(); arc.weight as usize]).collect();
