@@ -85,3 +85,12 @@ studioTest("each view says what it needs on an empty page", {}, async ({ page })
   }
   assert.equal(await page.getByRole("alert").count(), 0);
 });
+
+studioTest(
+  "a model that has no unfolding says why",
+  opening("one.pn", "place start control pid: main;\ntrans end in { start: p; };\n"),
+  async ({ page }) => {
+    await tab(page, "Unfolding").click();
+    await sees(page.locator(".dock"), "A net with thread ids has no place/transition expansion");
+  },
+);

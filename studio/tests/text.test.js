@@ -31,7 +31,7 @@ studioTest(
     await sees(page.locator(".file-name"), "Saved");
     assert.equal(studio.read("switch.pn"), `${SWITCH}/* 😀 */ trans down in { on: x; } out { off: x; };`);
     await source.press("ControlOrMeta+z");
-    await sees(problems, "line 4");
+    await source.getByText("in { on: x; }").waitFor({ state: "detached" });
   },
 );
 

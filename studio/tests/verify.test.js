@@ -86,8 +86,8 @@ studioTest("a fluent from the form serves in a pattern about firings", example("
   const form = page.getByRole("dialog");
   await button(page, "Fluent").click();
   await form.getByLabel("Name").fill("inside");
-  await form.getByLabel("Turned on by").selectOption("enter1");
-  await form.getByLabel("Turned off by").selectOption("leave1");
+  await form.getByLabel("On after").selectOption("enter1");
+  await form.getByLabel("Off after").selectOption("leave1");
   await button(form, "Add").click();
 
   await button(page, "Pattern").click();
@@ -177,3 +177,21 @@ studioTest(
     assert(await page.getByLabel("Ignore timing").isChecked());
   },
 );
+
+studioTest(
+  "a run from another marking than the net's is not played on it",
+  opening("choice.net", "pl i (2)\ntr a i -> p\ntr b i -> q\ntr join p q -> o\n"),
+  async ({ page }) => {
+    await openReport(page);
+    await button(page.getByRole("group", { name: "Can always complete" }), "Play the run").click();
+    await sees(page.getByRole("alert"), "This run starts with 1 token on i.");
+    await atStep(page, "Step 0");
+  },
+);
+
+studioTest("a run of the report plays on the typed net", example("philosophers.pn"), async ({ page }) => {
+  await openReport(page);
+  await button(page.getByRole("group", { name: "Can reach a dead marking" }), "Play the run").click();
+  await region(page, "Dead marking").waitFor();
+  await holds(page, "hungry", 4);
+});

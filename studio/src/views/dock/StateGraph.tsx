@@ -142,7 +142,8 @@ function Picture({ shown, current }: { shown: Graph; current: GraphNode | undefi
       some.map(({ x, y }) => ({ x, y, ...NODE })),
       margin,
     );
-  const near = current ? [current, ...nodes.filter(({ from }) => from?.node === current)] : nodes.slice(0, 1);
+  const focused = current ?? nodes[0];
+  const near = nodes.filter((node) => node === focused || node.from?.node === focused);
   const plain = useMemo(() => {
     const drawn =
       edges.length > MOST_EDGES ? edges.filter(({ source, target }) => target.from?.node === source) : edges;

@@ -31,7 +31,7 @@ function WitnessBanner({ witness, length }: { witness: Witness; length: number }
     <div class="row witness" role="note">
       {from && <IconButton icon={ArrowLeft} label="Back to the results" onClick={() => showView(from)} />}
       <div class="grow">
-        <div class="truncate" title={title}>
+        <div class="witness-title" title={title}>
           {kind} <strong>{title}</strong>
         </div>
         <div class="hint">

@@ -1,6 +1,6 @@
 /** The token game. Its actions run one after another, so clicks that outrun the server all count, in order. */
 
-import { batch, computed, signal } from "@preact/signals";
+import { batch, computed, effect, signal } from "@preact/signals";
 import { useEffect } from "preact/hooks";
 import { api, ApiError, type Holding, type Lack, type Move, type Point, type Position } from "../../api";
 import { notify } from "../../store/layout";
@@ -38,6 +38,11 @@ export const question = signal<Question | null>(null);
 /** Whether the canvas goes to each transition that fires, also on other pages. */
 export const follows = signal(true);
 
+effect(() => {
+  void revision.value;
+  failure.value = null;
+});
+
 async function begun(): Promise<History> {
   const asked = revision.peek();
   return game.peek()?.history ?? withModel(async (handle) => new History(handle, asked, await api.position(handle, 0)));
@@ -61,38 +66,39 @@ function publish(history: History): void {
 let queue = Promise.resolve();
 let waiting = 0;
 
-/** Runs an action on the game of the net as it is now, and shows the result. */
-export function act(action: (history: History) => unknown): Promise<void> {
+async function perform(action?: (history: History) => unknown): Promise<void> {
+  const history = await begun();
+  try {
+    if (action) failure.value = null;
+    await action?.(history);
+  } finally {
+    // Of several actions in a row, only the last needs its moves.
+    if (!waiting) await positionIn(history);
+    publish(history);
+  }
+}
+
+/** Runs an action on the game of the net as it is now, which is started if need be, and shows the result. */
+export function act(action?: (history: History) => unknown): Promise<void> {
   const asked = revision.peek();
+  const onFailure = async (error: Error): Promise<void> => {
+    if (asked !== revision.peek()) return;
+    if (!(error instanceof ApiError && error.kind === "gone")) return void (failure.value = error);
+    notify("The server has forgotten this run, so the game starts over.", "warn");
+    published.value = null;
+    await recompile();
+  };
   waiting++;
   return (queue = queue.then(async () => {
     waiting--;
-    if (asked !== revision.peek()) return;
-    try {
-      const history = await begun();
-      failure.value = null;
-      await action(history);
-      // Of several actions in a row, only the last needs its moves.
-      if (!waiting) await positionIn(history);
-      publish(history);
-    } catch (error) {
-      if (asked !== revision.peek()) return;
-      if (!(error instanceof ApiError && error.kind === "gone")) {
-        failure.value = error as Error;
-        if (game.peek()) publish(game.peek()!.history);
-        return;
-      }
-      notify("The server has forgotten this run, so the game starts over.", "warn");
-      published.value = null;
-      await recompile();
-    }
+    if (asked === revision.peek()) await perform(action).catch(onFailure);
   }));
 }
 
 /** The game, for a view that starts one if there is none. */
 export function useGame(): Game | null {
   const isMissing = !game.value && !!model.value;
-  useEffect(() => void (isMissing && act(() => undefined)), [isMissing, revision.value]);
+  useEffect(() => void (isMissing && act()), [isMissing, revision.value]);
   return game.value;
 }
 

@@ -4,7 +4,7 @@ import { computed, effect, signal } from "@preact/signals";
 import { api, type Move, type Played, type Run } from "../../api";
 import { showView, sideView } from "../../store/layout";
 import { compiled, revision } from "../../store/model";
-import { grouped } from "../shared/words";
+import { counted, grouped, listed } from "../shared/words";
 import { act, question, showStep, take } from "./game";
 import type { History, Witness } from "./history";
 
@@ -115,11 +115,26 @@ export function playMoves(moves: readonly Move[]): void {
   });
 }
 
+/** Soundness is decided with one token on the source place, so its runs need not start where the net does. */
+function checkStart({ initial }: History, { marking, trace = [] }: Partial<Run>): void {
+  if (!marking || compiled.peek()?.isTyped) return;
+  const start = new Map(Object.entries(marking));
+  for (const { changes } of trace.toReversed()) {
+    for (const [place, [before]] of Object.entries(changes)) start.set(place, before);
+  }
+  const marked = [...start].filter(([, count]) => count !== 0);
+  if (marked.length === initial.size && marked.every(([place, count]) => initial.get(place)?.count === Number(count)))
+    return;
+  const tokens = listed(marked.map(([place, count]) => `${counted(count, "token")} on \`${place}\``));
+  throw new Error(`this run starts with ${tokens}. Give the net just that marking to play it.`);
+}
+
 /** Opens the game on the run of an answer, and plays it once or goes to the step `stopAt`. */
 export async function playWitness(run: Partial<Run>, about: Witness, stopAt?: number): Promise<void> {
   showView("play");
   let isPlayed = false;
   await byHand(async (history) => {
+    checkStart(history, run);
     const { steps } = await api.replay(history.model, { trace: run.trace ?? [], file: run.file });
     history.clear();
     history.append(steps);

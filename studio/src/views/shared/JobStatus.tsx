@@ -1,5 +1,5 @@
 import type { VNode } from "preact";
-import { ApiError, type Diagnostic, type Progress } from "../../api";
+import type { ApiError, Diagnostic, Progress } from "../../api";
 import { compiled, compileOptions } from "../../store/model";
 import { Button, Notice, Spinner } from "../../ui";
 import type { Job } from "./job";
@@ -28,14 +28,14 @@ export function DiagnosticText({ diagnostic }: { diagnostic: Diagnostic }): VNod
 
 /** Why the server declined. Where it names `--untimed` as the way on, a button takes that way. */
 export function Failure({ error, onRetry }: { error: Error; onRetry?: () => void }): VNode {
-  const given = error instanceof ApiError ? error.diagnostics[0] : undefined;
-  const diagnostic = given ?? { severity: "error", message: error.message };
+  const { kind, diagnostics }: Partial<ApiError> = error;
+  const diagnostic = diagnostics?.[0] ?? { severity: "error", message: error.message };
   const isAboutTime = compiled.value?.isTimed && `${diagnostic.message} ${diagnostic.help}`.includes("--untimed");
   if (!isAboutTime) {
     return (
-      <Notice tone="bad">
+      <Notice tone={kind === "limit" ? "warn" : "bad"}>
         <DiagnosticText diagnostic={diagnostic} />
-        {onRetry && error instanceof ApiError && error.kind !== "input" && (
+        {onRetry && (kind === "failed" || kind === "offline") && (
           <div class="notice-actions">
             <Button onClick={onRetry}>Try again</Button>
           </div>

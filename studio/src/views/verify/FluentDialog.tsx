@@ -71,8 +71,8 @@ export function FluentDialog({ onClose }: { onClose: () => void }): VNode {
       <Field label="Name">
         <input class="input mono" value={name} onInput={({ currentTarget }) => setName(currentTarget.value)} />
       </Field>
-      <TransitionPicker label="Turned on by" offered={offered} chosen={starts} onChange={setStarts} />
-      <TransitionPicker label="Turned off by" offered={offered} chosen={ends} onChange={setEnds} />
+      <TransitionPicker label="On after" offered={offered} chosen={starts} onChange={setStarts} />
+      <TransitionPicker label="Off after" offered={offered} chosen={ends} onChange={setEnds} />
       <Field label="On at first">
         <input type="checkbox" checked={isOn} onChange={() => setOn(!isOn)} />
       </Field>
