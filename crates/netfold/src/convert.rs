@@ -71,6 +71,10 @@ pub fn convert(model: &Model, target: Target, budget: &Budget) -> Result<Convert
         Target::Net(format) => {
             let written = netfold_formats::write(&net, format)?;
             warnings.extend(written.warnings);
+            if model.has_pages || model.saved.is_some() {
+                let message = "the flat net is written, without the file's pages and saved properties";
+                warnings.push(Diagnostic::new(message).warning());
+            }
             written.text
         }
         Target::Picture(picture) => Drawing::of_net(&net).render(picture)?,

@@ -90,6 +90,7 @@ impl Model {
             }
         };
         model.warnings.extend(reading.warnings);
+        model.has_pages = reading.saved.hierarchy.is_some_and(|hierarchy| hierarchy.pages.len() > 1);
         let saved = Some(reading.saved.properties).filter(|text| !text.is_empty());
         model.saved = saved.map(|text| Source::new(format!("<properties of {name}>"), text).into());
         if !model.is_pn() && !options.pn.defines.is_empty() {

@@ -21,6 +21,8 @@ pub struct Model {
     pub(crate) concurrent: Option<Arc<crate::programs::Concurrent>>,
     /// The text of the properties that the file holds beside the net.
     pub(crate) saved: Option<Arc<Source>>,
+    /// Whether its file has several pages, of which this is the flat net.
+    pub(crate) has_pages: bool,
     /// Raised when a search meets an evaluation error or a rejected marking.
     pub(crate) alarm: Arc<AtomicBool>,
     /// How large the markings of a net with thread ids have become.
@@ -83,6 +85,7 @@ impl Model {
             program: None,
             concurrent: None,
             saved: None,
+            has_pages: false,
             alarm: Arc::default(),
             growth: Arc::default(),
         }

@@ -20,6 +20,10 @@ pub fn check_all(model: &Model, options: &CheckOptions, budget: &Budget) -> Resu
     if saved.is_empty() {
         return check(model, &[], options, budget);
     }
+    if options.storage.checkpoint.is_some() {
+        // A checkpoint belongs to one list of questions.
+        return check(model, &[model.standard_properties(), saved].concat(), options, budget);
+    }
     // The standard properties give up on an unbounded net and the saved ones do not, so they are asked apart.
     let half = budget.remaining().map(|time| budget.child().with_timeout(time / 2));
     let mut report = check(model, &[], options, half.as_ref().unwrap_or(budget))?;

@@ -22,7 +22,7 @@ pub fn difference(ours: &Net, theirs: &Net) -> Option<String> {
 fn pair(kind: &str, ours: &[&Name], theirs: &[&Name]) -> Result<Vec<usize>, String> {
     // XML keeps neither control characters nor the blanks around a text.
     fn words(name: &Name) -> impl Iterator<Item = &str> {
-        let is_blank = |c: char| c.is_whitespace() || c.is_control() || c >= '\u{fffe}' && c <= '\u{ffff}';
+        let is_blank = |c: char| c.is_whitespace() || c.is_control() || matches!(c, '\u{fffe}' | '\u{ffff}');
         name.label.as_deref().unwrap_or(&name.id).split(is_blank).filter(|word| !word.is_empty())
     }
     let shown = |name: &Name| format!("{kind} `{}`", name.label.as_deref().unwrap_or(&name.id));

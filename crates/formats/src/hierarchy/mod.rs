@@ -19,6 +19,7 @@ use serde::{Deserialize, Serialize};
 pub use checks::{MAX_DEPTH, MAX_FLAT_PARTS};
 pub use file::Saved;
 pub use flatten::{Flattened, Site};
+pub(crate) use likeness::difference;
 
 /// Pages, and the properties that are saved with them. It may be unfinished.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

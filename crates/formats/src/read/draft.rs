@@ -61,6 +61,8 @@ pub struct Draft<'a> {
     pub transitions: HashMap<String, TransitionId>,
     /// The part of a PNML file that holds netfold's pages and properties.
     pub own_part: Option<Element<'a>>,
+    /// Reads the complement places and loops that netfold writes as other tools do, as part of the net.
+    pub is_literal: bool,
     warnings: Vec<Diagnostic>,
     /// Where each node first occurs.
     place_spans: Vec<Range<usize>>,
@@ -79,6 +81,7 @@ impl<'a> Draft<'a> {
             places: HashMap::default(),
             transitions: HashMap::default(),
             own_part: None,
+            is_literal: false,
             warnings: Vec::new(),
             place_spans: Vec::new(),
             transition_spans: Vec::new(),

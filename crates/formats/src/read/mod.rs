@@ -112,7 +112,32 @@ pub fn read(name: &str, bytes: Vec<u8>, options: &ReadOptions) -> Result<Reading
         }
     }
     let own_part = draft.own_part.take();
-    let (net, mut warnings) = draft.finish()?;
+    let (mut net, mut warnings) = draft.finish()?;
+    if let Some(part) = &own_part
+        && let Some((literal, what)) = with_edited_encodings(&source, options, &net)?
+    {
+        let warning =
+            part.error(format!("the encoding of capacities and read arcs has been edited, at {what}"));
+        warnings.push(warning.help("complement places and loops are read as they stand").warning());
+        net = literal;
+    }
     let saved = own_part.map(|part| hierarchy::file::read(&part, &net, &mut warnings)).transpose()?;
     Ok(Reading { format, contents: Contents::Net(net), warnings, saved: saved.unwrap_or_default() })
+}
+
+/// The net that other tools see in a file, and where it differs, if its complement places and loops no longer
+/// encode the capacities and read arcs of `net`.
+fn with_edited_encodings(source: &Source, options: &ReadOptions, net: &Net) -> Result<Option<(Net, String)>> {
+    if !["<complement", "<loop", "<capacity"].iter().any(|label| source.text.contains(label)) {
+        return Ok(None);
+    }
+    let literally = |source: &Source, options: &ReadOptions| {
+        let mut draft = Draft::new(source, options);
+        draft.is_literal = true;
+        pnml::read(&mut draft)?;
+        draft.finish().map(|(net, _)| net)
+    };
+    let encoded = Source::new("", crate::write(net, Format::Pnml)?.text);
+    let (expected, found) = (literally(&encoded, &ReadOptions::default())?, literally(source, options)?);
+    Ok(hierarchy::difference(&expected, &found).map(|what| (found, what)))
 }

@@ -1,6 +1,7 @@
 //! Readers, writers and pictures, on small files that each show one quirk.
 
 mod files;
+mod hierarchy;
 mod pictures;
 mod pnml;
 mod properties;

@@ -33,13 +33,30 @@ impl Cursor {
 
     /// Fires a transition if it is allowed, and says whether it was.
     pub fn fire(&mut self, transition: TransitionId) -> bool {
+        let is_allowed = self.look_ahead(transition);
+        if is_allowed {
+            std::mem::swap(&mut self.class, &mut self.firing.target);
+        }
+        is_allowed
+    }
+
+    fn look_ahead(&mut self, transition: TransitionId) -> bool {
         let is_allowed = self.allows(transition) && self.class.is_countable();
         if is_allowed {
             self.firing.move_tokens(&self.rules, &self.class, transition);
             self.firing.move_time(&self.rules, &self.class, transition);
-            std::mem::swap(&mut self.class, &mut self.firing.target);
         }
         is_allowed
+    }
+
+    /// What tells this class from the others with its marking.
+    pub fn domain(&self) -> Vec<i64> {
+        self.class.domain.bounds().collect()
+    }
+
+    /// The same for the class to which a transition leads, if it is allowed.
+    pub fn domain_after(&mut self, transition: TransitionId) -> Option<Vec<i64>> {
+        self.look_ahead(transition).then(|| self.firing.target.domain.bounds().collect())
     }
 
     /// Whether time lets a round of steps repeat for ever from here. The untimed net must let it.

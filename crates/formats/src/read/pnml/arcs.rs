@@ -54,7 +54,9 @@ impl<'a> Reader<'a, '_> {
                     pipe_path.extend(position(label, ["x", "y"], 1.0)?);
                     self.xml.skip()?;
                 }
-                "toolspecific" if label.has("tool", "netfold")? => [looped, read] = self.read_loop(label)?,
+                "toolspecific" if !self.draft.is_literal && label.has("tool", "netfold")? => {
+                    [looped, read] = self.read_loop(label)?
+                }
                 "toolspecific" if label.has("tool", "WoPeD")? => {
                     corner = WOPED_RADIUS;
                     self.xml.skip()?;

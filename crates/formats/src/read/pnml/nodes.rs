@@ -65,7 +65,7 @@ impl<'a> Reader<'a, '_> {
                     self.labelled_final_marking.push(entry);
                 }
                 "type" => self.plain_type(label, "channel")?,
-                "toolspecific" if label.has("tool", "netfold")? => {
+                "toolspecific" if !self.draft.is_literal && label.has("tool", "netfold")? => {
                     for part in &self.xml.tree(label)?.children {
                         match part.name {
                             "capacity" => capacity = Some(self.tokens(part.tag, &part.text, 0)?),

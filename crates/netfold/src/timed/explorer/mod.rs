@@ -1,7 +1,7 @@
 //! The token game with a memory: every state that it meets gets a number, from which play can go on.
 //!
-//! Equal markings share a number, so states and moves make up the state graph. Where time restricts runs, what
-//! may fire depends on the run, and each run has a number of its own.
+//! Equal markings share a number, so states and moves make up the state graph. Where time restricts runs, a
+//! state is a state class.
 //!
 //! ```
 //! use netfold::explorer::Explorer;
@@ -14,20 +14,21 @@
 //! # Ok::<(), netfold::Error>(())
 //! ```
 
+mod clock;
 mod lacks;
 mod tree;
 
-use netfold_kernel::timed::Cursor;
 use netfold_model::typed::TypedNet;
 use netfold_model::{
     Budget, Fault, Limit, Misfire, Net, PlaceId, Semantics, Step, Tokens, Trace, TransitionId,
 };
 use netfold_simulation::Experiment;
 
+use clock::Clock;
 pub use lacks::Lack;
 use tree::Tree;
 
-use super::{Flat, simulate};
+use super::simulate;
 use crate::model::Kind;
 use crate::{Error, Model};
 
@@ -122,50 +123,12 @@ pub struct Played {
     pub error: Option<String>,
 }
 
-/// Which steps time allows after a run.
-struct Clock<'a> {
-    flat: Flat<'a>,
-    cursor: Cursor,
-}
-
-impl<'a> Clock<'a> {
-    /// `None` if time restricts no run.
-    fn at<M: Semantics>(
-        model: &'a Model,
-        tree: &Tree<M>,
-        state: State,
-        budget: &Budget,
-    ) -> Result<Option<Self>, Error> {
-        if tree.merges {
-            return Ok(None);
-        }
-        let flat = Flat::new(model, budget)?;
-        let mut clock = Self { cursor: Cursor::new(flat.net())?, flat };
-        tree.run_to(state).into_iter().for_each(|step| clock.fire(step));
-        Ok(Some(clock))
-    }
-
-    /// A step with an evaluation error is no transition of the expansion.
-    fn instance(&self, step: &Step) -> Option<TransitionId> {
-        self.flat.expansion().map_or(Some(step.transition), |expansion| expansion.transition(step))
-    }
-
-    fn allows(&self, step: &Step) -> bool {
-        self.instance(step).is_none_or(|transition| self.cursor.allows(transition))
-    }
-
-    fn fire(&mut self, step: &Step) {
-        self.instance(step).into_iter().for_each(|transition| _ = self.cursor.fire(transition));
-    }
-}
-
 impl Explorer {
     /// Knows the initial state only.
     pub fn new(model: Model) -> Self {
-        let merges = !model.time_restricts_runs();
         let states = match &model.kind {
-            Kind::Net(net) => States::Net(Tree::new(net.clone(), merges)),
-            Kind::Typed(net) => States::Typed(Tree::new(net.clone(), merges)),
+            Kind::Net(net) => States::Net(Tree::new(net.clone())),
+            Kind::Typed(net) => States::Typed(Tree::new(net.clone())),
         };
         Self { model, states }
     }
@@ -224,7 +187,7 @@ impl Explorer {
         let simulation = simulate(&self.model, &experiment, budget)?;
         let lost = || Limit::Other("the simulation gave no run".to_owned());
         let trace = simulation.report.trace.ok_or_else(|| simulation.report.limit.unwrap_or_else(lost))?;
-        let played = with_tree!(self, tree => follow(tree, &trace, steps.start, budget))?;
+        let played = with_tree!(self, tree => follow(&self.model, tree, &trace, steps.start, budget))?;
         let error = simulation.findings.into_iter().next().map(|finding| finding.diagnostic.message);
         Ok(Played { error, ..played })
     }
@@ -232,7 +195,7 @@ impl Explorer {
     /// A run from the initial state, step for step.
     pub fn replay(&mut self, trace: &Trace, budget: &Budget) -> Result<Played, Error> {
         let times = self.model.firing_times(trace).map_err(|error| Error::usage(error.reason))?;
-        with_tree!(self, tree => follow(tree, &Trace { times, ..trace.clone() }, 0, budget))
+        with_tree!(self, tree => follow(&self.model, tree, &Trace { times, ..trace.clone() }, 0, budget))
     }
 }
 
@@ -240,9 +203,9 @@ fn holding<M: Semantics>(net: &M, marking: &M::Marking, place: PlaceId) -> Holdi
     Holding { place, count: net.tokens(marking, place), text: net.show_tokens(marking, place) }
 }
 
-fn allowed<M: Semantics>(net: &M, marking: &M::Marking, clock: Option<&Clock<'_>>) -> Vec<Step> {
+fn allowed<M: Semantics>(net: &M, marking: &M::Marking, clock: &Clock<'_>) -> Vec<Step> {
     let mut steps = net.steps(marking);
-    steps.retain(|step| clock.is_none_or(|clock| clock.allows(step)));
+    steps.retain(|step| clock.allows(step));
     steps
 }
 
@@ -258,7 +221,8 @@ fn position<M: Semantics>(
     budget: &Budget,
 ) -> Result<Position, Error> {
     let (net, marking) = (&*tree.net.clone(), tree.marking(state)?);
-    let steps = allowed(net, &marking, Clock::at(model, tree, state, budget)?.as_ref());
+    let mut clock = Clock::after(model, || tree.run_to(state), budget)?;
+    let steps = allowed(net, &marking, &clock);
     let groups = || steps.chunk_by(|one, other| one.transition == other.transition);
     let share = if steps.len() <= MAX_MOVES { MAX_MOVES } else { (MAX_MOVES / groups().count()).max(1) };
     let mut moves = Vec::new();
@@ -266,7 +230,7 @@ fn position<M: Semantics>(
         budget.check()?;
         let mut next = marking.clone();
         let target = match net.fire(&mut next, step) {
-            Ok(()) => Ok(tree.number(state, step, &next)?),
+            Ok(()) => Ok(tree.number(state, step, &next, clock.domain_after(step))?),
             Err(misfire) => Err(reason(misfire)),
         };
         moves.push(Move { transition: step.transition, binding: net.show_binding(step), target });
@@ -286,11 +250,12 @@ struct Runner<'a, M: Semantics> {
     tree: &'a mut Tree<M>,
     state: State,
     marking: M::Marking,
+    clock: Clock<'a>,
 }
 
 impl<'a, M: Semantics> Runner<'a, M> {
-    fn new(tree: &'a mut Tree<M>, state: State) -> Result<Self, Error> {
-        Ok(Self { marking: tree.marking(state)?, tree, state })
+    fn new(tree: &'a mut Tree<M>, state: State, clock: Clock<'a>) -> Result<Self, Error> {
+        Ok(Self { marking: tree.marking(state)?, tree, state, clock })
     }
 
     fn fire(&mut self, step: &Step) -> Result<Result<Fired, String>, Limit> {
@@ -304,7 +269,8 @@ impl<'a, M: Semantics> Runner<'a, M> {
             let now = holding(net, &self.marking, held.place);
             std::mem::replace(held, now) != *held
         });
-        self.state = self.tree.number(self.state, step, &self.marking)?;
+        self.state = self.tree.number(self.state, step, &self.marking, self.clock.domain_after(step))?;
+        self.clock.fire(step);
         self.tree.visit(self.state, &self.marking);
         let (transition, binding) = (step.transition, net.show_binding(step));
         Ok(Ok(Fired { transition, binding, time: None, state: self.state, changes }))
@@ -323,15 +289,14 @@ fn wander<M: Semantics>(
     seed: u64,
     budget: &Budget,
 ) -> Result<Played, Error> {
-    let mut runner = Runner::new(tree, from)?;
-    let mut clock = Clock::at(model, runner.tree, from, budget)?;
+    let clock = Clock::after(model, || tree.run_to(from), budget)?;
+    let mut runner = Runner::new(tree, from, clock)?;
     let (mut rng, mut played) = (fastrand::Rng::with_seed(seed), Played::default());
     while played.steps.len() < steps && played.error.is_none() {
         budget.check()?;
-        let Some(step) = rng.choice(allowed(&*runner.tree.net, &runner.marking, clock.as_ref())) else {
+        let Some(step) = rng.choice(allowed(&*runner.tree.net, &runner.marking, &runner.clock)) else {
             break;
         };
-        clock.iter_mut().for_each(|clock| clock.fire(&step));
         match runner.fire(&step)? {
             Ok(fired) => played.steps.push(fired),
             Err(why) => played.error = Some(why),
@@ -342,12 +307,15 @@ fn wander<M: Semantics>(
 
 /// Fires a trace, and tells the steps after the first `skip`.
 fn follow<M: Semantics>(
+    model: &Model,
     tree: &mut Tree<M>,
     trace: &Trace,
     skip: usize,
     budget: &Budget,
 ) -> Result<Played, Error> {
-    let (mut runner, mut played) = (Runner::new(tree, 0)?, Played::default());
+    // Simulation follows some timing that state classes do not.
+    let clock = Clock::after(model, Vec::new, budget).unwrap_or_default();
+    let (mut runner, mut played) = (Runner::new(tree, 0, clock)?, Played::default());
     for (index, step) in trace.steps.iter().enumerate() {
         budget.check()?;
         let fired = runner.fire(step)?;

@@ -18,22 +18,27 @@ struct Node<M: Semantics> {
     /// `None` for the initial state.
     origin: Option<(State, Step)>,
     marking: Option<M::Marking>,
+    /// What tells state classes with one marking apart.
+    domain: Vec<i64>,
 }
 
 pub struct Tree<M: Semantics> {
     pub net: Arc<M>,
-    /// Whether runs to equal markings reach the same state.
-    pub merges: bool,
     nodes: Vec<Node<M>>,
     by_hash: HashMap<u64, Vec<State>>,
     hasher: RandomState,
 }
 
 impl<M: Semantics> Tree<M> {
-    pub fn new(net: Arc<M>, merges: bool) -> Self {
+    pub fn new(net: Arc<M>) -> Self {
         let (initial, hasher) = (net.initial(), RandomState::new());
-        let by_hash = HashMap::from([(hasher.hash_one(&initial), vec![0])]);
-        Self { net, merges, nodes: vec![Node { origin: None, marking: Some(initial) }], by_hash, hasher }
+        let by_hash = HashMap::from([(hasher.hash_one((&initial, Vec::<i64>::new())), vec![0])]);
+        Self {
+            net,
+            nodes: vec![Node { origin: None, marking: Some(initial), domain: Vec::new() }],
+            by_hash,
+            hasher,
+        }
     }
 
     pub fn len(&self) -> usize {
@@ -79,12 +84,17 @@ impl<M: Semantics> Tree<M> {
     }
 
     /// The number of the state with this marking, to which a step leads.
-    pub fn number(&mut self, from: State, step: &Step, marking: &M::Marking) -> Result<State, Limit> {
-        let hash =
-            if self.merges { self.hasher.hash_one(marking) } else { self.hasher.hash_one((from, step)) };
+    pub fn number(
+        &mut self,
+        from: State,
+        step: &Step,
+        marking: &M::Marking,
+        domain: Vec<i64>,
+    ) -> Result<State, Limit> {
+        let hash = self.hasher.hash_one((marking, &domain));
         let is_it = |&state: &State| {
             self.nodes[state].origin.as_ref().is_some_and(|origin| (origin.0, &origin.1) == (from, step))
-                || self.merges && self.rebuild(state).as_ref() == Some(marking)
+                || self.nodes[state].domain == domain && self.rebuild(state).as_ref() == Some(marking)
         };
         if let Some(known) = self.by_hash.get(&hash).and_then(|states| states.iter().copied().find(is_it)) {
             return Ok(known);
@@ -92,7 +102,7 @@ impl<M: Semantics> Tree<M> {
             return Err(Limit::Other(format!("the game remembers at most {MAX_STATES} states")));
         }
         self.by_hash.entry(hash).or_default().push(self.nodes.len());
-        self.nodes.push(Node { origin: Some((from, step.clone())), marking: None });
+        self.nodes.push(Node { origin: Some((from, step.clone())), marking: None, domain });
         Ok(self.nodes.len() - 1)
     }
 }
@@ -102,28 +112,43 @@ mod tests {
     use netfold_model::Budget;
     use netfold_tester::{Graph, Shape, for_all, nets};
 
-    use crate::explorer::Explorer;
+    use crate::explorer::{Explorer, Lack, Position};
+    use crate::{LoadOptions, Model, examples};
+
+    /// Every state's position, after some play has numbered states out of order.
+    fn open_all(model: Model) -> Vec<Position> {
+        let (mut explorer, budget, mut positions) = (Explorer::new(model), Budget::default(), Vec::new());
+        explorer.play(0, 20, 1, &budget).unwrap();
+        explorer.play_timed(0..20, 1, &budget).unwrap();
+        while positions.len() < explorer.state_count() {
+            positions.push(explorer.position(positions.len(), &budget).unwrap());
+        }
+        positions
+    }
+
+    fn counts(positions: &[Position]) -> [usize; 3] {
+        let dead = positions.iter().filter(|position| position.is_dead).count();
+        [positions.len(), positions.iter().map(|position| position.moves.len()).sum(), dead]
+    }
 
     #[test]
     fn opening_every_state_gives_the_reference_graph_and_a_reason_for_each_idle_transition() {
         for_all(100, nets(Shape::EXTENDED), |net| {
             let Some(graph) = Graph::explore(&net, 200) else { return };
-            let mut explorer = Explorer::new(net.clone().into());
-            explorer.play(0, 20, 1, &Budget::default()).unwrap();
-            let (mut state, mut edges, mut dead) = (0, 0, 0);
-            while state < explorer.state_count() {
-                let position = explorer.position(state, &Budget::default()).unwrap();
-                assert!(
-                    position
-                        .lacks
-                        .iter()
-                        .flat_map(|idle| &idle.1)
-                        .all(|&lack| lack != crate::explorer::Lack::Time)
-                );
-                (state, edges, dead) =
-                    (state + 1, edges + position.moves.len(), dead + usize::from(position.is_dead));
-            }
-            assert_eq!((state, edges, dead), (graph.markings.len(), graph.edge_count(), graph.dead_count()));
+            let positions = open_all(net.clone().into());
+            assert_eq!(counts(&positions), [graph.markings.len(), graph.edge_count(), graph.dead_count()]);
+            assert!(positions.iter().flat_map(|at| &at.lacks).all(|idle| !idle.1.contains(&Lack::Time)));
         });
+    }
+
+    #[test]
+    fn typed_nets_and_state_classes_have_their_graphs_too() {
+        for (name, expected) in [("philosophers.pn", [34, 88, 1]), ("crossing.net", [6, 6, 0])] {
+            let bytes = examples::named(name).unwrap().bytes.to_vec();
+            assert_eq!(
+                counts(&open_all(Model::read(name, bytes, &LoadOptions::default()).unwrap())),
+                expected
+            );
+        }
     }
 }

@@ -32,11 +32,14 @@ impl Token {
     }
 
     /// Takes as long wherever the first wrong byte is.
+    pub fn is(&self, given: &str) -> bool {
+        let difference = given.bytes().zip(self.0.bytes()).fold(0, |all, (one, other)| all | (one ^ other));
+        difference == 0 && given.len() == self.0.len()
+    }
+
     pub fn check(&self, headers: &HeaderMap) -> Result<()> {
         let given = text(headers, header::AUTHORIZATION).and_then(|value| value.strip_prefix("Bearer "));
-        let given = given.unwrap_or_default();
-        let difference = given.bytes().zip(self.0.bytes()).fold(0, |all, (one, other)| all | (one ^ other));
-        if difference == 0 && given.len() == self.0.len() {
+        if given.is_some_and(|given| self.is(given)) {
             return Ok(());
         }
         Err(Kind::Forbidden

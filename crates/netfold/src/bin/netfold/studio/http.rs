@@ -4,13 +4,13 @@ use std::borrow::Cow;
 use std::convert::Infallible;
 use std::net::TcpListener;
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use axum::body::{Body, Bytes, HttpBody};
 use axum::extract::{Path, Query, Request, State};
 use axum::http::{HeaderValue, StatusCode, Uri, header};
 use axum::middleware::{self, Next};
-use axum::response::{IntoResponse, Response};
+use axum::response::{IntoResponse, Redirect, Response};
 use axum::routing::{get, post};
 use axum::{Json, Router};
 use serde::Deserialize;
@@ -18,6 +18,7 @@ use serde_json::{Value, json};
 
 use super::failure::{Failure, Kind, Result};
 use super::guard::{self, Token};
+use super::lock;
 use super::service::Service;
 
 const MAX_REQUEST: usize = 32 << 20;
@@ -29,6 +30,8 @@ struct Bundle;
 
 struct Server {
     token: Token,
+    /// Can be traded for the token, once.
+    ticket: Mutex<Option<Token>>,
     service: Service,
     bundle: Option<PathBuf>,
 }
@@ -38,14 +41,16 @@ type Shared = State<Arc<Server>>;
 pub fn serve(
     listener: TcpListener,
     token: Token,
+    ticket: Option<Token>,
     service: Service,
     bundle: Option<PathBuf>,
 ) -> std::io::Result<()> {
-    let server = Arc::new(Server { token, service, bundle });
+    let server = Arc::new(Server { token, ticket: ticket.into(), service, bundle });
     let router = Router::new()
         .route("/api/upload", post(upload))
         .route("/api/jobs/{name}", post(job))
         .route("/api/{name}", post(call))
+        .route("/enter/{ticket}", get(enter))
         .fallback(get(page))
         .layer(middleware::from_fn_with_state(server.clone(), admit))
         .with_state(server);
@@ -80,6 +85,13 @@ impl IntoResponse for Failure {
             Kind::Failed => StatusCode::INTERNAL_SERVER_ERROR,
         };
         (status, Json(self)).into_response()
+    }
+}
+
+async fn enter(State(server): Shared, Path(given): Path<String>) -> Redirect {
+    match lock(&server.ticket).take_if(|ticket| ticket.is(&given)) {
+        Some(_) => Redirect::to(&format!("/#token={}", server.token)),
+        None => Redirect::to("/"),
     }
 }
 

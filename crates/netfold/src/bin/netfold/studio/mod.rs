@@ -22,6 +22,7 @@ use netfold::Error;
 use crate::arguments::Context;
 use crate::{Status, terminal};
 use folder::Folder;
+use guard::Token;
 use service::Service;
 
 #[derive(clap::Args)]
@@ -49,18 +50,21 @@ impl Studio {
         let failed = |error| Error::usage(format!("cannot serve the studio on port {}: {error}", self.port));
         let service = Service::new(folder, model).map_err(failed)?;
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, self.port)).map_err(failed)?;
-        let token = guard::Token::new().map_err(failed)?;
-        let url = format!("http://{}/#token={token}", listener.local_addr().map_err(failed)?);
+        let (token, ticket) = (Token::new().map_err(failed)?, Token::new().map_err(failed)?);
+        let address = listener.local_addr().map_err(failed)?;
+        let url = format!("http://{address}/#token={token}");
         if context.json {
             terminal::print_json(&serde_json::json!({ "url": url }));
         } else {
             terminal::print(&url);
         }
         terminal::note("The studio runs at this address until Ctrl-C.");
-        if !self.no_open && open::that_detached(&url).is_err() {
+        // Other users can read a browser's command line, so it gets a link that works once.
+        if !self.no_open && open::that_detached(format!("http://{address}/enter/{ticket}")).is_err() {
             terminal::note("No browser could be started; open the address in one.");
         }
-        http::serve(listener, token, service, self.bundle).map_err(failed)?;
+        http::serve(listener, token, (!self.no_open).then_some(ticket), service, self.bundle)
+            .map_err(failed)?;
         Ok(Status::Holds)
     }
 }
