@@ -60,7 +60,7 @@ pub fn open(name: &str, bytes: &[u8], options: &ReadOptions) -> Result<Opened, E
         |reason: String, warnings| Opened { editable: Editable::Fixed(reason), is_lossy: false, warnings };
     let text = |kind: fn(String) -> Editable, Source { text, .. }| match text.len() {
         ..=MAX_TEXT => {
-            let is_lossy = text.contains(char::REPLACEMENT_CHARACTER);
+            let is_lossy = text.contains(char::REPLACEMENT_CHARACTER) && str::from_utf8(bytes).is_err();
             Opened { editable: kind(text), is_lossy, warnings: Vec::new() }
         }
         _ => fixed(format!("A text of more than {} MiB is not edited.", MAX_TEXT >> 20), Vec::new()),

@@ -107,7 +107,8 @@ impl Service {
         }
         let mut backup = None;
         for (path, old, new) in changed() {
-            if let Some(old) = old.as_ref().filter(|old| !is_known || is_garbled(old)) {
+            // Texts are written in UTF-8, so one in another encoding is kept too.
+            if let Some(old) = old.as_ref().filter(|old| !is_known || str::from_utf8(old).is_err()) {
                 let kept = self.folder.free_path(path, "bak");
                 self.folder.write(&kept, old)?;
                 backup.get_or_insert(kept);
@@ -122,9 +123,4 @@ impl Service {
         let opened = self.import(path, bytes.clone(), "");
         !opened.is_ok_and(|opened| opened["isImported"] == false && opened["document"]["kind"] == *kind)
     }
-}
-
-/// Whether a text has bytes that were not shown as they are.
-fn is_garbled(bytes: &[u8]) -> bool {
-    Source::decode("", bytes).text.contains(char::REPLACEMENT_CHARACTER)
 }
