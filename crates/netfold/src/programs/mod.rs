@@ -115,6 +115,12 @@ impl Concurrent {
     /// Reads a program from a file.
     pub fn load(path: impl AsRef<Path>, options: ProgramOptions) -> Result<Self, Error> {
         let path = path.as_ref();
+        if crate::Format::of_path(path).is_some() {
+            let message = format!("{} is a net, and not a .prog program", path.display());
+            return Err(crate::Diagnostic::new(message)
+                .help("`check` and `simulate` show the runs of a net")
+                .into());
+        }
         let bytes = std::fs::read(path).map_err(|error| Error::file("read", path, error))?;
         Self::read(Source::decode(path.to_string_lossy(), &bytes), options)
     }

@@ -8,6 +8,7 @@ mod convert;
 mod harness;
 mod hierarchy;
 mod limits;
+mod manual;
 mod maria;
 mod mcc;
 mod pn;
