@@ -24,7 +24,7 @@ use crate::{CommandLine, commands, findings, terminal};
 
 const TICK: Duration = Duration::from_millis(200);
 /// Lists that can explode end, as incomplete, when a report has this many bytes.
-const MAX_REPORT: usize = 16 << 20;
+const MAX_REPORT: usize = 4 << 20;
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
