@@ -279,7 +279,7 @@ export interface Holding {
 
 /**
  * A state is a number, and the initial one is 0. Equal markings have equal numbers, so states and moves make the
- * state graph; where time restricts runs, each run has its own.
+ * state graph; where time restricts runs, a state is a state class.
  */
 export type State = number;
 
