@@ -115,7 +115,8 @@ export function CodeEditor({ label, text, onChange, extensions, diagnostics, vie
   useLayoutEffect(() => {
     const { state } = view.current!;
     const marks = diagnostics?.filter(isInText).map((diagnostic) => markOf(state, diagnostic));
-    if (marks) view.current!.dispatch(setDiagnostics(state, marks));
+    // The list of problems takes room, and may cover the line that is being typed.
+    if (marks) view.current!.dispatch(setDiagnostics(state, marks), { scrollIntoView: view.current!.hasFocus });
   }, [diagnostics]);
 
   const visit = (diagnostic: Diagnostic): void => {

@@ -44,7 +44,7 @@ function Status(): VNode | null {
     );
   return (
     <>
-      {lastValid.value?.drawing && <span class="hint truncate">Drawn from the last valid text</span>}
+      {lastValid.value?.drawing && <span class="hint truncate">Drawing is outdated</span>}
       <Badge tone="bad">{counted(errors, "error")}</Badge>
     </>
   );
