@@ -33,6 +33,7 @@ mod shorten;
 mod simplex;
 mod solver;
 mod theory;
+mod units;
 
 use std::hash::BuildHasher;
 

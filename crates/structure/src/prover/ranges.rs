@@ -18,6 +18,10 @@ pub struct Range {
 impl Range {
     pub(super) const ANY: Self = Self { least: 0, most: None };
 
+    pub(super) fn cap(&mut self, most: Option<Tokens>) {
+        self.most = self.most.into_iter().chain(most).min();
+    }
+
     fn admits(&self, touch: &Touch) -> bool {
         self.least.max(touch.at_least) < touch.below && self.most.is_none_or(|most| most >= touch.at_least)
     }

@@ -147,8 +147,7 @@ impl<'a> Theory<'a> {
         for (place, range) in (0..).zip(&mut self.ranges) {
             let view = View::of(place);
             range.least = range.least.max(self.solver.least(view).unwrap_or(0) as Tokens);
-            range.most =
-                range.most.into_iter().chain(self.solver.most(view).map(|most| most as Tokens)).min();
+            range.cap(self.solver.most(view).map(|most| most as Tokens));
         }
         narrow(&self.initial, &self.touches, &mut self.is_dead, &mut self.ranges);
         for column in 0..self.members.len() {
@@ -165,10 +164,11 @@ impl<'a> Theory<'a> {
         effort.spend(8 * self.size)
     }
 
-    /// Finds the flows if that is quick, and spends some steps on the pairs. No question is open.
+    /// Finds the units and flows if that is quick and spends some steps on the pairs. No question is open.
     pub fn study(&mut self, steps: u64, effort: &mut Effort) -> Result<(), Limit> {
         if !self.has_flows {
             let allowed = 200_000 + 60 * self.size as u64;
+            effort.portion(4 * allowed, |effort| self.prove_units(effort))?;
             let solved = effort.portion(allowed, |effort| Echelon::new(&self.effects, |_| 0, effort))?;
             self.has_flows = solved.is_some() || effort.remaining() > allowed;
             let mut flows = solved.map_or_else(Vec::new, |solved| solved.basis());
@@ -193,7 +193,7 @@ impl<'a> Theory<'a> {
             if effort.portion(steps, grow)?.is_some() {
                 self.is_dead.iter_mut().enumerate().for_each(|(at, is_dead)| *is_dead |= !pairs.may_fire(at));
                 for (place, range) in self.ranges.iter_mut().enumerate() {
-                    range.most = range.most.into_iter().chain(pairs.most(place)).min();
+                    range.cap(pairs.most(place));
                 }
                 self.solver.pairs = self.growing_pairs.take();
                 self.tighten(effort)?;

@@ -1,7 +1,10 @@
 use std::cell::RefCell;
 use std::collections::HashMap;
 
-use netfold_model::{Atom, Formula, Net, Query, Semantics, Trace, TransitionId, find_pump};
+use netfold_model::net::ArcKind;
+use netfold_model::{
+    Atom, Formula, Linear, Net, NetBuilder, Query, Semantics, Trace, TransitionId, find_pump,
+};
 use netfold_structure::Effort;
 use netfold_structure::prover::{Attempt, Candidate, Prover, Technique, rewrite};
 use netfold_tester::proptest::collection::vec;
@@ -88,8 +91,8 @@ fn backward_search_refutes_or_gives_a_run() {
                 assert!(graph.ctl(&target)[run.iter().fold(0, follow)]);
                 tally.count(if run.is_empty() { "initial" } else { "run" });
             }
-            _ => {
-                assert!(net.features().priorities || net.features().resets);
+            attempt => {
+                assert!(attempt.is_err() || net.features().priorities || net.features().resets);
                 tally.count("missed");
             }
         }
@@ -144,7 +147,8 @@ fn running_out_of_effort_spoils_nothing() {
 #[test]
 fn bounds_hold_and_are_mostly_tight() {
     let tally = Tally::default();
-    for_all(1500, (all_shapes(), sums()), |(net, sum)| {
+    for_all(1500, (all_shapes(), sums(), 1..4usize), |(mut net, sum, unit_size)| {
+        net.units = Vec::from_iter(net.place_ids()).chunks(unit_size).map(<[_]>::to_vec).collect();
         let Some(graph) = Graph::explore(&net, 300) else { return };
         let (sum, mut prover) = (sum.on(&net), Prover::new(&net));
         let ceiling = prover.upper_bound(&sum, sum.value(|place| net[place].initial), &mut effort()).unwrap();
@@ -214,4 +218,38 @@ fn a_prover_can_move_to_another_thread() {
         scope.spawn(move || prover.refute(&!Formula::Atom(Atom::Deadlock), &mut effort())).join().unwrap()
     });
     assert_eq!(attempt, Ok(Attempt::Refuted(Technique::Invariants)));
+}
+
+#[test]
+fn huge_numbers_refute_nothing_that_a_run_reaches() {
+    let shape = Shape { tokens: 1 << 60, weight: 1 << 58, growing: true, ..Shape::EXTENDED };
+    for_all(300, (nets(shape), sums(), vec(any::<usize>(), 1..8)), |(net, sum, picks)| {
+        let (mut marking, sum) = (net.initial(), sum.on(&net));
+        for pick in picks {
+            let steps = net.steps(&marking);
+            steps.get(pick % steps.len().max(1)).inspect(|step| _ = net.fire(&mut marking, step));
+        }
+        let value = sum.value(|place| marking[place.index()]);
+        let target = Formula::And(vec![Formula::at_least(sum.clone(), value), Formula::at_most(sum, value)]);
+        let attempt = Prover::new(&net).refute(&target, &mut Effort::of(1 << 18));
+        assert!(!matches!(attempt, Ok(Attempt::Refuted(_))));
+    });
+}
+
+#[test]
+fn a_long_leaky_ring_gains_no_token() {
+    let mut builder = NetBuilder::new("ring");
+    let places: Vec<_> =
+        (0..400).map(|at| builder.place(format!("p{at}"), if at == 0 { 3 } else { 0 })).collect();
+    for (at, &place) in places.iter().enumerate() {
+        let [step, leak] = ["step", "leak"].map(|name| builder.transition(format!("{name}{at}")));
+        builder.arc(ArcKind::Input, place, step, 1);
+        builder.arc(ArcKind::Input, place, leak, 1);
+        builder.arc(ArcKind::Output, places[(at + 1) % places.len()], step, 1);
+    }
+    let net = builder.build().unwrap();
+    let ceiling =
+        Prover::new(&net).upper_bound(&Linear::sum([places[399]]), 0, &mut Effort::of(1 << 28)).unwrap();
+    assert_eq!(ceiling.proved.map(|proved| proved.0), Some(3));
+    assert_eq!(ceiling.candidate.unwrap().length(), 3 * 399);
 }
