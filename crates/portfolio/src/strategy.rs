@@ -16,7 +16,7 @@ use netfold_structure::prover::Prover;
 
 use crate::lemmas::Lemmas;
 use crate::searches::Searches;
-use crate::{Case, dives, shortcuts};
+use crate::{Case, Setting, dives, shortcuts};
 
 /// The weights, for each question served.
 const PREPARING: f64 = 8.0;
@@ -51,7 +51,7 @@ pub fn accepts(query: &Query) -> bool {
 }
 
 impl Case<'_> {
-    /// Works until no question is open or the budget ends. LTL assumes no fairness.
+    /// Works until no question is open, the budget ends, or all engines have given up. LTL assumes no fairness.
     pub fn solve(&self) {
         self.solve_at(0);
     }
@@ -74,15 +74,30 @@ impl Case<'_> {
             return;
         }
         let latest = &Mutex::new(applied);
-        std::thread::scope(|scope| {
+        let lemmas = |case: &Case| {
             if depth == 0 {
-                self.spawn(scope, || self.by_lemmas(lemmas, latest));
+                case.by_lemmas(lemmas, latest);
             }
+        };
+        self.with_help(lemmas, || {
             self.in_parts(simplified, depth == 0, |parts| {
                 if !parts.reduced(PREPARING, 1.0, |reduced| reduced.attack(depth)) {
                     parts.attack(depth);
                 }
             });
+        });
+    }
+
+    /// Runs work that ends by itself, at the latest for lack of memory, beside help that may not. The help ends with
+    /// the work, unless a time limit or the caller's own search will end it.
+    fn with_help(&self, help: impl FnOnce(&Case<'_>) + Send, work: impl FnOnce()) {
+        let budget = &self.setting.budget.child();
+        std::thread::scope(|scope| {
+            self.spawn(scope, || help(&Case { setting: Setting { budget, ..self.setting }, ..*self }));
+            work();
+            if budget.remaining().is_none() && !self.is_searched {
+                budget.cancel();
+            }
         });
     }
 
@@ -138,28 +153,30 @@ impl Case<'_> {
         }
         let (open, next) = (&self.open(accepts), &AtomicUsize::new(0));
         let (searches, board) = (&Searches::default(), &LazyLock::new(|| Board::new(self.net)));
-        std::thread::scope(|scope| {
-            self.spawn(scope, || self.keep_at_shortcuts());
-            self.spawn(scope, || drop(self.by_diagram(DIAGRAM)));
-            self.spawn(scope, || self.by_unfolding(UNFOLDING));
-            self.spawn(scope, || searches.together(self, SEARCH));
-            self.spawn(scope, || searches.branching(self, SEARCH));
-            for _ in 0..open.len().min(MOST_PURSUED) {
-                self.spawn(scope, move || {
-                    while let Some(&at) = open.get(next.fetch_add(1, Relaxed)) {
-                        if open.len() > 1 && depth < DEEPEST && self.pursue(at, depth + 1) {
-                            continue;
-                        }
-                        std::thread::scope(|scope| {
-                            if dives::accepts(self.query(at)) {
-                                self.spawn(scope, || self.by_dive(board, at, DIVE));
+        let engines = || {
+            std::thread::scope(|scope| {
+                self.spawn(scope, || drop(self.by_diagram(DIAGRAM)));
+                self.spawn(scope, || self.by_unfolding(UNFOLDING));
+                self.spawn(scope, || searches.together(self, SEARCH));
+                self.spawn(scope, || searches.branching(self, SEARCH));
+                for _ in 0..open.len().min(MOST_PURSUED) {
+                    self.spawn(scope, move || {
+                        while let Some(&at) = open.get(next.fetch_add(1, Relaxed)) {
+                            if open.len() > 1 && depth < DEEPEST && self.pursue(at, depth + 1) {
+                                continue;
                             }
-                            searches.alone(self, at, SEARCH);
-                        });
-                    }
-                });
-            }
-        });
+                            std::thread::scope(|scope| {
+                                if dives::accepts(self.query(at)) {
+                                    self.spawn(scope, || self.by_dive(board, at, DIVE));
+                                }
+                                searches.alone(self, at, SEARCH);
+                            });
+                        }
+                    });
+                }
+            })
+        };
+        self.with_help(|case| case.keep_at_shortcuts(), engines);
     }
 
     /// Solves a question on a net reduced for it alone. False if that net is not much smaller.

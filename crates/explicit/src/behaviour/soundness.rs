@@ -19,6 +19,22 @@ pub struct Soundness {
     pub sound: Finding,
 }
 
+impl Soundness {
+    /// Soundness, from its three conditions.
+    pub fn new(can_complete: Finding, proper: Finding, no_dead: Finding) -> Self {
+        let parts = [&proper, &can_complete, &no_dead];
+        let failing = parts.iter().find(|part| part.verdict == Ok(false));
+        let sound = match failing.or(parts.iter().find(|part| part.verdict.is_err())) {
+            Some(&part) => part.clone(),
+            None => Finding::new(
+                true,
+                "every run can end, ends with nothing left over, and every transition can fire",
+            ),
+        };
+        Self { can_complete, proper, no_dead, sound }
+    }
+}
+
 impl From<Limit> for Soundness {
     fn from(limit: Limit) -> Self {
         let open = Finding::from(limit);
@@ -47,16 +63,7 @@ impl Behaviour<'_> {
                 None => Finding::new(true, "every transition can fire"),
             })
         });
-        let parts = [&proper, &can_complete, &no_dead];
-        let failing = parts.iter().find(|part| part.verdict == Ok(false));
-        let sound = match failing.or(parts.iter().find(|part| part.verdict.is_err())) {
-            Some(&part) => part.clone(),
-            None => Finding::new(
-                true,
-                "every run can end, ends with nothing left over, and every transition can fire",
-            ),
-        };
-        Soundness { can_complete, proper, no_dead, sound }
+        Soundness::new(can_complete, proper, no_dead)
     }
 
     fn completes_properly(&self, finals: &[Vec<Tokens>]) -> Result<Finding, Limit> {

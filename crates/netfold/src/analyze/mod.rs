@@ -2,10 +2,12 @@
 
 mod export;
 mod lists;
+mod shortcuts;
 mod structure;
 pub(crate) mod workflow;
 
 use std::cell::OnceCell;
+use std::time::Duration;
 
 pub use export::{CoverGraph, marking_text};
 pub use lists::{Item, Listing};
@@ -234,6 +236,7 @@ impl<'a> Analyzer<'a> {
             ask(format!("coverable:{text}"), &|net| net.coverable(marking));
         }
         self.report_numbers(&mut report);
+        self.fill_in(&mut report);
         if self.wants(Analysis::Soundness) {
             report.workflow = self.workflow_verdicts();
         }
@@ -281,8 +284,12 @@ impl<'a> Analyzer<'a> {
     }
 
     fn behaviour(&self) -> Result<&Behaviour<'a>, Limit> {
-        let explore =
-            || Behaviour::explore(self.net, &self.share(if self.listings().is_empty() { 1 } else { 2 }));
+        let explore = || {
+            let budget = self.share(if self.listings().is_empty() { 1 } else { 2 });
+            // The rest is for what the search leaves open.
+            let time = budget.remaining().map_or(Duration::MAX, |left| left.mul_f64(0.8));
+            Behaviour::explore(self.net, &budget.with_timeout(time))
+        };
         self.behaviour.get_or_init(explore).as_ref().map_err(Limit::clone)
     }
 

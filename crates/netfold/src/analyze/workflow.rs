@@ -1,11 +1,19 @@
 //! Where a process starts and ends, and whether it is sound.
 
+use std::sync::Arc;
+use std::time::Duration;
+
 use netfold_explicit::behaviour::{Behaviour, Soundness};
-use netfold_model::{Budget, Directory, Formula, Linear, Net, NetBuilder, PlaceId, Semantics, Tokens};
+use netfold_model::{Budget, Directory, Formula, Limit, Net, NetBuilder, PlaceId, Semantics, Tokens};
+use netfold_portfolio::{Claim, Scheduler};
 use netfold_structure::{NotWorkflow, Topology, Workflow};
 
 use super::structure::some_names;
-use super::{Analyzer, Finding, Verdict, replayed};
+use super::{Analyzer, Finding, Verdict, replayed, shortcuts};
+use crate::race::{Contender, claim, race};
+
+/// How long the search, whose runs are the shortest, has the process to itself.
+const HEAD_START: Duration = Duration::from_millis(100);
 
 /// A workflow net, or any net whose file gives final markings.
 pub(crate) struct Process {
@@ -47,22 +55,45 @@ impl Process {
 
     /// The condition that a marking is final.
     pub fn has_ended(&self) -> Formula {
-        let is_exactly = |marking: &Vec<Tokens>| {
-            let marked = PlaceId::all(marking.len()).zip(marking).filter(|entry| *entry.1 > 0);
-            let total = marking.iter().map(|&tokens| i128::from(tokens)).sum();
-            let parts = marked.map(|(place, &tokens)| Formula::at_least(Linear::sum([place]), tokens.into()));
-            Formula::And(
-                parts.chain([Formula::at_most(Linear::sum(PlaceId::all(marking.len())), total)]).collect(),
-            )
-        };
-        Formula::Or(self.finals.iter().map(is_exactly).collect())
+        Formula::Or(self.finals.iter().map(|end| shortcuts::is_exactly(end)).collect())
     }
 
     /// Searches the process, whose model is `net`.
-    pub fn soundness(&self, net: &Net, budget: &Budget) -> Soundness {
+    pub fn search(&self, net: &Net, budget: &Budget) -> Soundness {
         let explored = Behaviour::explore(self.restarted.as_ref().unwrap_or(net), budget);
         explored.map_or_else(Soundness::from, |behaviour| behaviour.soundness(&self.finals))
     }
+
+    /// Like [`Self::search`], with the portfolio beside it if that takes a while. Unless `wants_all`, the first
+    /// condition that fails is enough.
+    pub fn soundness(&self, net: &Net, wants_all: bool, budget: &Budget) -> Soundness {
+        let is_decided = |found: &Soundness| {
+            let parts = [&found.can_complete, &found.proper, &found.no_dead];
+            if wants_all {
+                parts.iter().all(|part| part.verdict.is_ok())
+            } else {
+                found.sound.verdict.is_ok()
+            }
+        };
+        let by_portfolio = |scheduler: &Scheduler, budget: &Budget| {
+            let net = Arc::new(self.restarted.as_ref().unwrap_or(net).clone());
+            shortcuts::soundness(&net, &self.finals, wants_all, scheduler, budget)
+        };
+        // On an unbounded net the search can end with a part undecided, where the portfolio would never end.
+        let is_final = |found: &Soundness| is_decided(found) || !is_cut_short(found);
+        let searching = Contender { run: |budget: &Budget| self.search(net, budget), wins: is_final };
+        let claim = Claim { threads: budget.threads(), ..claim(3.0) };
+        match race(budget, &claim, searching, HEAD_START, Contender { run: by_portfolio, wins: is_decided }) {
+            (searched, Some(other)) if !is_decided(&searched) && other.sound.verdict.is_ok() => other,
+            (searched, _) => searched,
+        }
+    }
+}
+
+fn is_cut_short(found: &Soundness) -> bool {
+    [&found.can_complete, &found.proper, &found.no_dead]
+        .iter()
+        .any(|part| matches!(part.verdict, Err(Limit::Time | Limit::Memory)))
 }
 
 impl Analyzer<'_> {
@@ -71,12 +102,14 @@ impl Analyzer<'_> {
         let mut verdicts = vec![Verdict::new("workflow", describe(&workflow, &names))];
         let prefix = if workflow.is_ok() { "wf_" } else { "" };
         let Some(process) = Process::new(self.net, workflow.ok()) else { return verdicts };
-        let Soundness { can_complete, proper, no_dead, sound } = match process.restarted {
-            Some(_) => process.soundness(self.net, &self.share(2)),
-            None => self
-                .behaviour()
-                .map_or_else(Soundness::from, |behaviour| behaviour.soundness(&process.finals)),
-        };
+        let explored =
+            self.behaviour.get().filter(|_| process.restarted.is_none()).and_then(|net| net.as_ref().ok());
+        let known = explored
+            .map(|behaviour| behaviour.soundness(&process.finals))
+            .filter(|found| !is_cut_short(found));
+        let Soundness { can_complete, proper, no_dead, sound } = known.unwrap_or_else(|| {
+            process.soundness(self.net, true, &self.share(if self.listings().is_empty() { 1 } else { 2 }))
+        });
         let restarted = process.restarted.map(crate::Model::from);
         let net = restarted.as_ref().and_then(|model| model.as_net()).unwrap_or(self.net);
         for (name, finding) in

@@ -52,7 +52,15 @@ pub fn with_lasso(net: &Net, formula: &Formula, mut answer: Answer, is_wanted: b
         Some(trace) if trace.ending != Ending::Stop || trace.refutes_ltl(net, formula, &[]).is_ok() => {
             Some(trace)
         }
-        prefix if is_wanted => continued(net, prefix.unwrap_or_default()),
+        prefix if is_wanted => match continued(net, prefix.clone().unwrap_or_default()) {
+            None if prefix.is_some() => {
+                return Answer {
+                    trace: prefix,
+                    ..answer.because("every run that starts like this violates it")
+                };
+            }
+            lasso => lasso,
+        },
         _ => None,
     };
     match lasso.as_ref().map(|lasso| lasso.refutes_ltl(net, formula, &[])) {

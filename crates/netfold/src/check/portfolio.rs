@@ -11,7 +11,7 @@ use super::{Job, POISONED, Stated, coloured, explicit, temporal};
 use crate::model::{Kind, with_semantics};
 
 /// How long the search runs alone. Its traces are the shortest, so it gets longer where a user will read them.
-const HEAD_START: Duration = Duration::from_millis(400);
+const HEAD_START: Duration = Duration::from_millis(250);
 const HEAD_START_FOR_VERDICTS: Duration = Duration::from_millis(10);
 
 /// The search's weight, for each open query.

@@ -2,7 +2,7 @@
 
 use netfold_model::{Answer, Global, Outcome, Query};
 
-use super::Job;
+use super::{Engine, Job};
 use crate::analyze::workflow::Process;
 
 /// Answers the job's question for soundness, if it has one.
@@ -11,7 +11,11 @@ pub fn answer_soundness(job: &Job<'_>) {
         let Some((net, process)) = job.model.as_net().and_then(|net| Some((net, Process::of(net)?))) else {
             continue;
         };
-        let finding = process.soundness(net, job.budget).sound;
+        let found = match job.options.engine {
+            Engine::Auto => process.soundness(net, false, job.budget),
+            _ => process.search(net, job.budget),
+        };
+        let finding = found.sound;
         let mut answer = match finding.verdict {
             Ok(verdict) => Answer::new("explicit", Outcome::Verdict(verdict)).because(finding.reason),
             Err(limit) => Answer::new("explicit", Outcome::Unknown(limit)),

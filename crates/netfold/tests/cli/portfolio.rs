@@ -71,3 +71,20 @@ fn a_typed_net_too_large_to_expand_has_its_skeleton_and_walks() {
     assert_eq!([&results[0]["verdict"], &results[1]["verdict"]], ["true", "true"]);
     assert_eq!(results[0]["engine"], "skeleton");
 }
+
+/// Sixty parallel branches of two steps each have 3^60 markings.
+#[test]
+fn soundness_needs_no_state_space() {
+    let all = |name: &str| (0..60).map(|at| format!(" {name}{at}")).collect::<String>();
+    let branches: String =
+        (0..60).map(|at| format!("tr x{at} a{at} -> b{at}\ntr y{at} b{at} -> c{at}\n")).collect();
+    let sound = format!("pl i (1)\ntr fork i ->{}\ntr join{} -> o\n{branches}", all("a"), all("c"));
+    let folder = Folder::with(&[("sound.net", &sound), ("hasty.net", &format!("{sound}tr skip c0 c1 -> o"))]);
+    folder.run(&["check", "sound.net"]).exits(0).says("true     sound");
+    folder.run(&["check", "hasty.net"]).exits(1).says("false    sound");
+    let report = folder.run(&["analyze", "sound.net", "--memory", "100M", "--json"]).json();
+    assert_eq!(
+        ["wf_sound", "deadlock", "live", "reversible"].map(|key| report[key].clone()),
+        [true, true, false, false]
+    );
+}
