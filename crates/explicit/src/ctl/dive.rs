@@ -82,6 +82,10 @@ impl Terrain for Played<'_> {
         }
     }
 
+    fn poll(&mut self) -> Result<(), Limit> {
+        self.game.poll()
+    }
+
     fn work(&self) -> u64 {
         self.game.work
     }

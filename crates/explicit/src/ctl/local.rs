@@ -47,6 +47,11 @@ pub(super) trait Terrain {
 
     fn order(&mut self, id: PartId) -> Self::Order;
 
+    /// Looks at the budget if that is due. Following an edge does so too.
+    fn poll(&mut self) -> Result<(), Limit> {
+        Ok(())
+    }
+
     /// The work done so far.
     fn work(&self) -> u64;
 
@@ -283,6 +288,7 @@ impl<'a, T: Terrain> Evaluator<'a, T> {
         }
         let ends_search = |mark| mark == TRUE || (path.endless && mark >= LIVE);
         while let Some(frame) = stacks.path.last_mut() {
+            self.terrain.poll()?;
             let would_end = |state: StateId| ends_search(self.marks[id].get(state.0));
             let next = self.terrain.next(frame.spot, &mut frame.fan, &order, &mut self.pending, would_end);
             let (lowest, is_open) = if let Some((edge, target)) = next {
