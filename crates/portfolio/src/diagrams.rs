@@ -16,12 +16,14 @@ const BUILT_BONUS: f64 = 4.0;
 /// of the claim.
 fn race<T: Send>(
     net: &Net,
+    most_orders: usize,
     scheduler: &Scheduler,
     claim: &Claim,
     budget: &Budget,
     then: &(dyn Fn(&mut Diagram<'_>, &Budget) -> Result<T, Limit> + Sync),
 ) -> Result<T, Limit> {
-    let orders = orders(net, &scheduler.seat(budget, claim.clone()).budget)?;
+    let mut orders = orders(net, &scheduler.seat(budget, claim.clone()).budget)?;
+    orders.truncate(most_orders);
     let budgets: Vec<_> = orders.iter().map(|_| budget.child()).collect();
     let (winner, results) = (OnceLock::new(), Mutex::new(Vec::new()));
     let run = |rank: usize| {
@@ -55,20 +57,29 @@ pub fn count(
 ) -> Result<Census, Limit> {
     let merged = Agglomeration::new(net, &scheduler.seat(budget, claim.clone()).budget)?;
     let drawn = merged.as_ref().map_or(net, |merged| &merged.net);
-    race(drawn, scheduler, claim, budget, &|diagram, _| diagram.count(net, merged.as_ref(), with_dead_states))
+    race(drawn, usize::MAX, scheduler, claim, budget, &|diagram, _| {
+        diagram.count(net, merged.as_ref(), with_dead_states)
+    })
 }
 
 impl Case<'_> {
     /// Answers all but LTL and soundness on a diagram. Only the budget ends this on an unbounded net.
-    pub fn by_diagram(&self, weight: f64) -> Result<(), Limit> {
+    pub fn by_diagram(&self, weight: f64, most_orders: usize) -> Result<(), Limit> {
         let open = self.open(accepts);
         if open.is_empty() {
             return Ok(());
         }
         let (queries, setting): (Vec<Query>, _) = (self.queries(&open), self.setting);
         let report = |at: usize, answer: Answer| self.answer(open[at], answer);
-        race(self.net, setting.scheduler, &self.claim(weight, &open), setting.budget, &|diagram, budget| {
-            diagram.check(&queries, &|at| self.is_open(open[at]), setting.with_runs, budget, &report)
-        })
+        race(
+            self.net,
+            most_orders,
+            setting.scheduler,
+            &self.claim(weight, &open),
+            setting.budget,
+            &|diagram, budget| {
+                diagram.check(&queries, &|at| self.is_open(open[at]), setting.with_runs, budget, &report)
+            },
+        )
     }
 }

@@ -7,6 +7,8 @@ use netfold_structure::prover::decisive_target;
 
 use crate::case::Case;
 
+const MOST_NEXTS: u32 = 3;
+
 /// What the answer to a part means for its question.
 #[derive(Clone, Copy)]
 enum Role {
@@ -59,15 +61,42 @@ fn needless(combination: &Formula<usize>, verdicts: &[Option<bool>]) -> Vec<usiz
     }
 }
 
+/// A formula of CTL, which diagrams can decide. It holds only where all runs satisfy a formula of LTL, or, unless
+/// `on_all`, wherever one does. `None` past some `X` in a row, since each doubles it.
+fn branching(formula: &Formula, on_all: bool, nexts: u32) -> Option<Formula> {
+    let inner = |part: &Formula| branching(part, on_all, nexts);
+    let quantified =
+        |path| if on_all { Formula::All(Box::new(path)) } else { Formula::Exists(Box::new(path)) };
+    Some(match formula {
+        Formula::Not(a) => !branching(a, !on_all, nexts)?,
+        Formula::And(parts) => Formula::And(parts.iter().map(inner).collect::<Option<_>>()?),
+        Formula::Or(parts) => Formula::Or(parts.iter().map(inner).collect::<Option<_>>()?),
+        // In LTL a dead marking is its own successor.
+        Formula::Next(a) => {
+            let (a, dead) = (branching(a, on_all, nexts.checked_sub(1)?)?, Formula::Atom(Atom::Deadlock));
+            let moving = Formula::And(vec![!dead.clone(), quantified(Formula::Next(a.clone().into()))]);
+            Formula::Or(vec![moving, Formula::And(vec![dead, a])])
+        }
+        Formula::Finally(a) => quantified(Formula::Finally(inner(a)?.into())),
+        Formula::Globally(a) => quantified(Formula::Globally(inner(a)?.into())),
+        Formula::Until(a, b) => quantified(Formula::Until(inner(a)?.into(), inner(b)?.into())),
+        _ => formula.clone(),
+    })
+}
+
 fn hints(query: &Query, net: &Net) -> Vec<(Query, Role)> {
     match query {
         Query::Global(Global::Live) if !net.transitions().is_empty() => vec![
             (Query::Reachable(Formula::Atom(Atom::Deadlock)), Role::Hint { on: true, gives: false }),
             (Query::Global(Global::QuasiLive), Role::Hint { on: false, gives: false }),
         ],
-        Query::Ctl(_) | Query::Ltl(_) => {
-            let hint = |(target, gives)| (Query::Reachable(target), Role::Hint { on: true, gives });
-            Vec::from_iter(decisive_target(query).map(hint))
+        Query::Ctl(formula) | Query::Ltl(formula) => {
+            let marking = |(target, gives)| (Query::Reachable(target), Role::Hint { on: true, gives });
+            let is_linear = matches!(query, Query::Ltl(_));
+            let stronger =
+                is_linear.then(|| branching(formula, true, MOST_NEXTS)).flatten().and_then(Query::classify);
+            let proof = stronger.map(|query| (query, Role::Hint { on: true, gives: true }));
+            decisive_target(query).map(marking).into_iter().chain(proof).collect()
         }
         _ => Vec::new(),
     }

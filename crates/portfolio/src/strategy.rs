@@ -39,6 +39,9 @@ const TIME_TO_SHORTEN: Duration = Duration::from_millis(40);
 /// How often a question may get a case of its own, one inside the other.
 const DEEPEST: u32 = 2;
 
+/// The variable orders that are tried on a single question's net.
+const FEW_ORDERS: usize = 3;
+
 /// So many questions of a case have techniques of their own at a time.
 const MOST_PURSUED: usize = 48;
 
@@ -155,7 +158,9 @@ impl Case<'_> {
         let (searches, board) = (&Searches::default(), &LazyLock::new(|| Board::new(self.net)));
         let engines = || {
             std::thread::scope(|scope| {
-                self.spawn(scope, || drop(self.by_diagram(DIAGRAM)));
+                self.spawn(scope, || {
+                    drop(self.by_diagram(DIAGRAM, if depth == 0 { usize::MAX } else { FEW_ORDERS }))
+                });
                 self.spawn(scope, || self.by_unfolding(UNFOLDING));
                 self.spawn(scope, || searches.together(self, SEARCH));
                 self.spawn(scope, || searches.branching(self, SEARCH));

@@ -16,7 +16,7 @@ pub fn answer(job: &Job<'_>) {
         }
         let ended = beside_pump_search(job.model, job.budget, |scheduler, budget| {
             job.as_case(net, netfold_symbolic::accepts, scheduler, |case| {
-                Case { setting: Setting { budget, ..case.setting }, ..case }.by_diagram(1.0)
+                Case { setting: Setting { budget, ..case.setting }, ..case }.by_diagram(1.0, usize::MAX)
             })
         });
         for (index, query) in job.open(netfold_symbolic::accepts) {
