@@ -71,11 +71,7 @@ export class Gestures {
     events.on<Pointed>("element.dblclick", ({ element, originalEvent }) =>
       this.doubleClick(element.figure, originalEvent),
     );
-    events.on<Pointed>("element.hover", ({ element, originalEvent }) => {
-      // A handle would cover the name, which is double-clicked to rename.
-      const isOnName = (originalEvent.target as Element).matches(".label");
-      this.handles.offer(this.drag || isOnName ? undefined : element.figure);
-    });
+    events.on<Pointed>("element.hover", ({ element }) => this.handles.offer(this.drag ? undefined : element.figure));
     events.on<Pointed & Point>("gesture.move", ({ x, y, originalEvent }) => {
       if (!this.drag) return;
       if (!this.drag.hasMoved) this.handles.offer(undefined);

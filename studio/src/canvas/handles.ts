@@ -62,6 +62,7 @@ export class Handles {
     }
 
     for (const [name, way] of Object.entries(WAYS)) {
+      if (name === "down" && figure.side === "below") continue;
       const handle = addHandle(
         { kind: "next", way },
         times(way, (way.x ? figure.width : figure.height) / 2 + 11),

@@ -59,7 +59,7 @@ const drawing = computed(() => {
 /** The page on the canvas: the open one, or the drawing of a document that is not edited by drawing. */
 export const shownPage = computed(() => openPage.value ?? drawing.value);
 
-let pending: { revision: number; answer: Promise<Compiled> } | undefined;
+let pending: { revision: number; answer: Promise<Compiled>; hasFailed?: boolean } | undefined;
 
 /** Compiles the document as it is now, with its layout. */
 export function compile(): Promise<Compiled> {
@@ -83,8 +83,11 @@ function failure(error: unknown): Compiled {
 /** Compiles again: the server has forgotten the handle, or an included file may have changed. */
 export function recompile(): Promise<Compiled> {
   const asked = { revision: revision.peek(), session: session.peek() };
-  const answer = compile()
-    .catch(failure)
+  const answer: Promise<Compiled> = compile()
+    .catch((error: unknown) => {
+      if (pending?.answer === answer) pending.hasFailed = true;
+      return failure(error);
+    })
     .then((compiled) => {
       if (pending?.answer !== answer) return compiled;
       batch(() => {
@@ -98,7 +101,7 @@ export function recompile(): Promise<Compiled> {
 }
 
 function upToDate(): Promise<Compiled> {
-  return pending?.revision === revision.peek() ? pending.answer : recompile();
+  return pending?.revision === revision.peek() && !pending.hasFailed ? pending.answer : recompile();
 }
 
 export function handleOf({ model, diagnostics }: Compiled): string {
