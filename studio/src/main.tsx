@@ -4,10 +4,10 @@ import "./shell/shell.css";
 import "./canvas/canvas.css";
 
 import { effect } from "@preact/signals";
-import { SlidersHorizontal, Waypoints } from "lucide-preact";
+import { SlidersHorizontal } from "lucide-preact";
 import { render } from "preact";
 import { api, ApiError } from "./api";
-import { Editor } from "./canvas/Editor";
+
 import { startDrafts } from "./files/drafts";
 import { open, server } from "./files/files";
 import { offerRecovery } from "./files/recovery";
@@ -38,7 +38,6 @@ async function start(): Promise<void> {
 }
 
 registeredViews.value = [
-  { id: "net", title: "Net", icon: Waypoints, slot: "main", Component: Editor },
   { id: "design", title: "Design", icon: SlidersHorizontal, slot: "side", Component: Inspector },
   ...views,
 ];

@@ -4,10 +4,11 @@ import { computed, signal, type Signal } from "@preact/signals";
 import { ChevronDown, CircleAlert, Download, Upload, X } from "lucide-preact";
 import type { ComponentType, VNode } from "preact";
 import { api, ApiError } from "../api";
+import { Editor } from "../canvas/Editor";
 import { safety } from "../files/drafts";
 import { open } from "../files/files";
 import { isDirty, net, origin, selection } from "../store/document";
-import { mainView, message, showView, sideView, viewsIn, type Slot } from "../store/layout";
+import { message, showView, sideView, viewsIn, type Slot } from "../store/layout";
 import { diagnostics } from "../store/model";
 import { Button, EmptyState, IconButton, Notice, Segmented } from "../ui";
 import { CommandButton, COMMANDS, EXPORT_MENU, FILE_MENU, isOutlineOpen } from "./commands";
@@ -91,12 +92,11 @@ function Splitter({ width, grows }: { width: Signal<number>; grows: 1 | -1 }): V
   );
 }
 
-function Tabs({ slot, shown }: { slot: Slot; shown: string | undefined }): VNode | null {
-  const options = viewsIn(slot).map(({ id, title, icon }) => ({ value: id, label: title, icon }));
-  if (options.length < 2) return null;
+function SideTabs(): VNode {
+  const options = viewsIn("side").map(({ id, title, icon }) => ({ value: id, label: title, icon }));
   return (
     <div class="tabs">
-      <Segmented label={`Views of the ${slot} area`} options={options} value={shown ?? ""} onChange={showView} />
+      <Segmented label="Panels" options={options} value={sideView.value ?? ""} onChange={showView} />
     </div>
   );
 }
@@ -163,7 +163,6 @@ export function Shell({ Actions }: { Actions: ComponentType }): VNode {
       <div class="workspace">
         {hasPages.value && isOutlineOpen.value && <Outline />}
         <main>
-          <Tabs slot="main" shown={mainView.value} />
           <div class="main-row">
             {viewsIn("beside").length > 0 && (
               <>
@@ -173,14 +172,14 @@ export function Shell({ Actions }: { Actions: ComponentType }): VNode {
                 <Splitter width={besideWidth} grows={1} />
               </>
             )}
-            <Views key="main" slot="main" only={mainView.value} />
+            <Editor key="editor" />
           </div>
           <Views slot="bottom" />
           <Messages />
         </main>
         <Splitter width={sideWidth} grows={-1} />
         <aside class="side" style={{ width: `${sideWidth.value}px` }}>
-          <Tabs slot="side" shown={sideView.value} />
+          <SideTabs />
           <div class="side-view" role="tabpanel">
             <Views slot="side" only={sideView.value} />
           </div>

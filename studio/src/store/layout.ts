@@ -6,11 +6,10 @@ import type { Icon, Tone } from "../ui";
 
 /**
  * - `side`: a tab of the right panel, beside "Design". It scrolls.
- * - `main`: a tab of the main area, beside "Net". It fills the area.
  * - `beside`: a pane left of the canvas, shown whenever it is available.
  * - `bottom`: a strip under the main area, as high as its content, shown whenever it is available.
  */
-export type Slot = "side" | "main" | "beside" | "bottom";
+export type Slot = "side" | "beside" | "bottom";
 
 export interface View {
   id: string;
@@ -26,25 +25,20 @@ export interface View {
 /** The views that the shell has been given. */
 export const registeredViews = signal<readonly View[]>([]);
 const availableViews = computed(() => registeredViews.value.filter((view) => view.available?.() ?? true));
-const chosen = signal<Partial<Record<Slot, string>>>({});
+const chosenSideView = signal("design");
 
 export function viewsIn(slot: Slot): View[] {
   return availableViews.value.filter((view) => view.slot === slot);
 }
 
-function shownIn(slot: Slot): string | undefined {
-  const views = viewsIn(slot);
-  return (views.find((view) => view.id === chosen.value[slot]) ?? views[0])?.id;
-}
-
-/** The id of the open tab of the right panel: `design` or a view's. */
-export const sideView = computed(() => shownIn("side"));
-/** The id of the open tab of the main area: `net` or a view's. */
-export const mainView = computed(() => shownIn("main"));
+/** The id of the open tab of the right panel. */
+export const sideView = computed(() => {
+  const views = viewsIn("side");
+  return (views.find(({ id }) => id === chosenSideView.value) ?? views[0])?.id;
+});
 
 export function showView(id: string): void {
-  const view = registeredViews.peek().find((view) => view.id === id);
-  if (view) chosen.value = { ...chosen.peek(), [view.slot]: id };
+  chosenSideView.value = id;
 }
 
 const systemIsDark = matchMedia("(prefers-color-scheme: dark)");
