@@ -154,8 +154,9 @@ impl Storage {
 
 /// The budget of a search in memory that must end before the limit, and not just after it.
 pub(crate) fn with_headroom(budget: &Budget) -> Budget {
-    let percent = 100 * HUGE_PAGE * (budget.threads() as u64 + 2) / budget.memory_limit().max(1);
-    budget.clone().with_memory_share(98 - percent.min(40))
+    let limit = budget.memory_limit();
+    let headroom = limit / 50 + HUGE_PAGE * (budget.threads() as u64 + 2);
+    budget.clone().with_memory(limit - headroom.min(limit.saturating_sub(budget.resident()) / 2))
 }
 
 /// A run that proves the net unbounded, if a short search in memory finds one. A search on disk looks for none.

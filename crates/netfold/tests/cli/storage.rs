@@ -24,7 +24,7 @@ fn names(folder: &Folder, inner: &str) -> Vec<String> {
 #[test]
 fn a_search_goes_on_past_the_memory_and_leaves_nothing() {
     let folder = switches(21);
-    let limits = ["--engine", "explicit", "--memory", "32M", "--spill-dir", "."];
+    let limits = ["--engine", "explicit", "--memory", "32M", "--threads", "2", "--spill-dir", "."];
     let json = folder.run(&[&["states", "n.net", "--json"], &limits[..]].concat()).exits(0).json();
     assert_eq!((&json["states"], &json["edges"]), (&"2097152".into(), &"44040192".into()));
     assert!(json["disk_bytes"].as_u64() > Some(1 << 21));
@@ -39,8 +39,37 @@ fn a_search_goes_on_past_the_memory_and_leaves_nothing() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
+fn the_resident_size_stays_under_the_limit() {
+    let folder = switches(21);
+    let mut command = folder.command(&[
+        "states",
+        "n.net",
+        "--engine",
+        "explicit",
+        "--memory",
+        "32M",
+        "--threads",
+        "2",
+        "--spill-dir",
+        ".",
+    ]);
+    let (mut child, mut peak) = (command.stdout(Stdio::null()).spawn().unwrap(), 0);
+    while child.try_wait().unwrap().is_none() {
+        let status = std::fs::read_to_string(format!("/proc/{}/status", child.id())).unwrap_or_default();
+        let kilobytes = status
+            .lines()
+            .find_map(|line| line.strip_prefix("VmHWM:")?.trim_end_matches("kB").trim().parse().ok());
+        peak = kilobytes.unwrap_or(peak);
+        std::thread::sleep(std::time::Duration::from_millis(2));
+    }
+    assert!(child.wait().unwrap().success() && (1..=32 << 10).contains(&peak), "{peak} kB");
+}
+
+#[test]
 fn the_disk_is_bounded_and_an_unbounded_net_stays_off_it() {
-    let (folder, limits) = (switches(40), ["--engine", "explicit", "--memory", "32M", "--spill-dir"]);
+    let (folder, limits) =
+        (switches(40), ["--engine", "explicit", "--memory", "32M", "--threads", "2", "--spill-dir"]);
     let states = |more: &[&str]| folder.run(&[&["states", "n.net"], &limits[..], more].concat());
     states(&[".", "--disk", "100K"]).exits(3).says("the disk limit of 102400 bytes was reached");
     states(&[".", "--disk", "0"]).exits(3).says("the memory limit was reached");
