@@ -115,7 +115,7 @@ fn by_the_faster(model: &Model, options: &StatesOptions, budget: &Budget) -> Res
     let is_final =
         |counted: &Result<StateSpace, Error>| counted.as_ref().is_ok_and(|space| space.limit.is_none());
     let (searched, drawn) = race(
-        budget,
+        &storage::with_headroom(budget),
         &Claim { threads: budget.threads(), ..claim(1.0) },
         Contender { run: |budget: &Budget| by_search(model, options, budget), wins: is_final },
         if model.is_pn() { PN_HEAD_START } else { HEAD_START },
