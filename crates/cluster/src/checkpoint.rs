@@ -146,9 +146,9 @@ impl Checkpoints {
         Ok(())
     }
 
-    /// Whether the interval has passed.
-    pub fn is_due(&self) -> bool {
-        self.since.elapsed() >= self.interval
+    /// Whether the interval has passed. In a long run it is a hundredth of the time so far, which keeps the files few.
+    pub fn is_due(&self, budget: &Budget) -> bool {
+        self.since.elapsed() >= self.interval.max(budget.elapsed() / 100)
     }
 
     /// Saves the levels up to the mark, together with the other processes, unless that was done.

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::Mutex;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use netfold_explicit::reach::{Inquiry, Tally, Visitor, Watcher};
 use netfold_kernel::{Explorer, Space, StateId};
@@ -20,8 +20,6 @@ const BATCH_WORDS: usize = 4096;
 const BATCH_STATES: usize = if cfg!(test) { 3 } else { 512 };
 /// A round ends once each thread has sent this many words, which bounds what is under way.
 const ROUND_WORDS: usize = if cfg!(test) { 16 } else { 1 << 18 };
-/// It also ends after this long, so that limits, losses and checkpoints are attended to.
-const ROUND_TIME: Duration = Duration::from_millis(200);
 /// A thread is started for each so many states at hand.
 pub const THREAD_STATES: usize = if cfg!(test) { 2 } else { 1024 };
 /// How often the dataflow is looked at while there is nothing to send, in batches.
@@ -224,8 +222,8 @@ impl<'a> Crew<'a> {
     }
 
     /// Works until the round is to be closed, and queues all that is to be sent in it.
-    pub fn work(&mut self, mesh: &mut Mesh, levels: &mut Levels) {
-        let (until, quota) = (Instant::now() + ROUND_TIME, ROUND_WORDS * self.hands.len());
+    pub fn work(&mut self, mesh: &mut Mesh, levels: &mut Levels, until: Instant) {
+        let quota = ROUND_WORDS * self.hands.len();
         (self.desk().is_closing, self.desk().sent_words) = (false, 0);
         let mut unpolled = 0;
         self.share_out(levels, &mut |desk| {

@@ -27,7 +27,7 @@ pub type Ticks = [Vec<usize>; 2];
 /// What has been learnt. It only grows, so it stays true when a level is searched again.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Ledger {
-    /// By ascending level. The tallies' sightings name their states by position here.
+    /// The tallies' sightings name their states by position here.
     pub exhibits: Vec<Exhibit>,
     ticked: [BTreeSet<usize>; 2],
 }
@@ -147,7 +147,10 @@ impl Cabinet {
         if !exhibits.is_empty() {
             let (mut watcher, mut stepper) = (inquiry.watcher(), self.system.clone().stepper());
             let mut successors = Successors::default();
-            for (Exhibit { level, state }, id) in exhibits.iter().zip(StateId::all(exhibits.len())) {
+            // Of two states that tell the same, a goal keeps the first, which must be the nearer.
+            let mut by_level = Vec::from_iter(exhibits);
+            by_level.sort_by_key(|exhibit| exhibit.level);
+            for (Exhibit { level, state }, id) in by_level.into_iter().zip(StateId::all(exhibits.len())) {
                 successors.clear();
                 stepper.expand(state, &mut successors).map_err(|_| cut_short())?;
                 self.level.store(*level, Relaxed);

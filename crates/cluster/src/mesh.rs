@@ -222,6 +222,11 @@ impl Mesh {
         }
     }
 
+    /// Whether a process was lost, so that no round can be closed any more.
+    pub fn is_broken(&self) -> bool {
+        self.loss.is_some()
+    }
+
     /// The bytes that this process has sent.
     pub fn sent(&self) -> u64 {
         self.links.sent()

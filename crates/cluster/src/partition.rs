@@ -24,14 +24,14 @@ const CLASSES: usize = if cfg!(test) { 1 } else { 64 };
 /// After this many partitions that did not last, states are hashed whole.
 const FITS: u32 = if cfg!(test) { 3 } else { 6 };
 /// A level with fewer states for each process takes no longer for being lopsided.
-const SMALL_SHARE: u64 = if cfg!(test) { 1 } else { 256 };
+const SMALL_SHARE: u64 = if cfg!(test) { 2 } else { 256 };
 /// What fitting a partition costs, in states expanded.
 const MOVE_STATES: u64 = if cfg!(test) { 0 } else { 1 << 13 };
 
 /// The owners of the states of one packing.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Partition {
-    /// The words that count, each with its bits that do. With none, process 0 owns all.
+    /// The words that count, each with its bits that do. By default there are none, and process 0 owns all.
     pub masks: Vec<(usize, u64)>,
     /// It differs from one partition to the next, so that an unlucky hash is not kept.
     salt: u64,
@@ -51,6 +51,11 @@ pub fn share(hash: u64, count: usize) -> usize {
 }
 
 impl Partition {
+    /// Whether process 0 owns every state.
+    pub fn is_all_in_one(&self) -> bool {
+        *self == Self::default()
+    }
+
     /// Where the hash starts.
     pub fn seed(&self) -> u64 {
         self.salt
@@ -104,6 +109,11 @@ impl Partition {
     }
 }
 
+/// Whether a level has states, but too few to share out among `count` processes.
+pub fn is_small(states: u64, count: usize) -> bool {
+    (1..SMALL_SHARE * count as u64).contains(&states)
+}
+
 /// Watches how evenly the work is shared, and says when new owners are worth the move.
 #[derive(Default)]
 pub struct Balance {
@@ -115,8 +125,8 @@ pub struct Balance {
 }
 
 impl Balance {
-    /// Takes note of each process's states in a level that is done.
-    pub fn is_lopsided(&mut self, in_level: &[u64], shares: &[Share]) -> bool {
+    /// Takes note of each process's states in a level that is done. Small levels count only where memory does.
+    pub fn is_lopsided(&mut self, in_level: &[u64], shares: &[Share], lacks_room: bool) -> bool {
         let excess = |loads: &[u64]| {
             let mean = loads.iter().sum::<u64>() / loads.len() as u64;
             (mean, loads.iter().max().map_or(0, |most| most - mean))
@@ -127,7 +137,8 @@ impl Balance {
             self.waited += waited;
         }
         // Moving a state takes a fraction of the time of expanding it, and pays on all that are still to come.
-        let is_lopsided = (self.waited > held / 8 + MOVE_STATES || surplus > held / 4 + 8 * MOVE_STATES)
+        let is_lopsided = (self.waited > held / 8 + MOVE_STATES
+            || (lacks_room && surplus > held / 4 + MOVE_STATES))
             && held >= 2 * self.moved
             && self.moves <= FITS;
         if is_lopsided {

@@ -7,6 +7,7 @@
 use std::collections::BTreeSet;
 use std::sync::Mutex;
 use std::sync::atomic::Ordering::Relaxed;
+use std::time::{Duration, Instant};
 
 use netfold_disk::Packing;
 use netfold_explicit::reach::{Coverage, Inquiry, Tally, Task};
@@ -19,28 +20,33 @@ use crate::crew::Crew;
 use crate::ledger::{Cabinet, Exhibit, Mark, News, lock};
 use crate::levels::Levels;
 use crate::mesh::{Mesh, Parcel};
-use crate::partition::{Balance, Partition, SAMPLE_STATES};
+use crate::partition::{Balance, SAMPLE_STATES, is_small};
 use crate::pumps::Pumps;
 use crate::trace::runs_to;
 use crate::{Failure, Share, Survey};
 
 /// How many words of states a search that gives up on unbounded nets still stores, in case a deadlock is near.
 const GRACE_WORDS: u64 = 1 << 21;
+/// A round ends after this long at the latest, so that limits, losses and checkpoints are attended to.
+const ROUND_TIME: Duration = Duration::from_millis(200);
 /// The most words that one process puts into a sample.
 const SAMPLE_WORDS: usize = 1 << 16;
 
 /// What a process tells the others at the end of a round.
 #[derive(Serialize, Deserialize)]
 struct Report {
-    /// Its states in this level.
+    /// The level that it has come to. Only process 0 can be ahead, while it owns all.
+    level: usize,
+    /// Its states in that level.
     in_level: u64,
-    /// Those up to and including this level, unless it has failed to store one.
+    /// Those up to and including the level at which the round began, unless it has failed to store one.
     up_to_level: Option<u64>,
     share: Share,
     has_more: bool,
     is_settled: bool,
     is_fatal: bool,
     wants_checkpoint: bool,
+    lacks_room: bool,
     failure: Option<Failure>,
     outgrown: Option<Vec<u64>>,
     news: News,
@@ -131,13 +137,28 @@ impl Run<'_> {
         // The counts before this level, until all are known to have stored the level.
         let mut before = Some(self.tally.clone());
         loop {
-            let has_level = crew.desk().limit.is_none();
-            cabinet.level.store(level, Relaxed);
-            crew.work(self.mesh, &mut self.levels);
+            let stored = self.levels.total() - self.levels.size(level + 1);
+            let up_to_level = crew.desk().limit.is_none().then_some(stored);
             lock(&decided).extend(self.pumps.answers.keys());
-            let is_settled = lock(&decided).len() == self.task.queries.len();
+            let is_settled = || lock(&decided).len() == self.task.queries.len();
+            let (until, mut own) = (Instant::now() + ROUND_TIME, level);
+            loop {
+                cabinet.level.store(own, Relaxed);
+                crew.work(self.mesh, &mut self.levels, until);
+                // Process 0 does the small levels of a search that is all its own without the others.
+                let goes_on = partition.is_all_in_one()
+                    && is_small(self.levels.size(own + 1), self.mesh.count)
+                    && !(crew.desk().is_urgent() || is_settled() || self.pumps.is_due(self.levels.total()))
+                    && Instant::now() < until;
+                if !goes_on {
+                    break;
+                }
+                own += 1;
+                crew.advance(own);
+            }
+            let is_settled = is_settled();
             let news = self.standing.ledger.news(&inquiry, &cabinet, crew.take_tally());
-            let mut reports = self.close(&mut crew, level, has_level, is_settled, news)?;
+            let mut reports = self.close(&mut crew, own, up_to_level, is_settled, news)?;
 
             let news = reports.iter_mut().map(|report| std::mem::take(&mut report.news));
             if let Err(limit) = self.standing.ledger.enter(news, &mut self.tally, &inquiry, &cabinet) {
@@ -148,6 +169,7 @@ impl Run<'_> {
             {
                 self.mark(Mark { level, states, tally })?;
             }
+            level = reports[0].level;
             if let Some(turn) = self.turn(&reports)? {
                 return Ok(turn);
             }
@@ -158,12 +180,13 @@ impl Run<'_> {
                 continue;
             }
             if self.pumps.is_due(self.states()) {
-                let (sample, states) = (self.sample(space)?, self.states());
+                let (sample, states) = (self.sample(space, level)?, self.states());
                 self.pumps.look(&self.task, (&sample, states), self.mesh, space, &self.levels)?;
             }
             let in_level = Vec::from_iter(reports.iter().map(|report| report.in_level));
             (level, before) = (level + 1, Some(self.tally.clone()));
-            if self.balance.is_lopsided(&in_level, &self.shares) {
+            let lacks_room = reports.iter().any(|report| report.lacks_room);
+            if self.balance.is_lopsided(&in_level, &self.shares, lacks_room) {
                 let own = crew.desk().limit.take().map_or(Ok(self.levels.total()), |limit| Err(limit.into()));
                 let states = self.mesh.agree(own)?.into_iter().sum();
                 self.mark(Mark { level, states, tally: self.tally.clone() })?;
@@ -176,7 +199,7 @@ impl Run<'_> {
     fn scatter(&mut self, crew: &mut Crew<'_>) -> Result<(), Limit> {
         let mut has_more = self.standing.mark.level > 0;
         while has_more {
-            crew.work(self.mesh, &mut self.levels);
+            crew.work(self.mesh, &mut self.levels, Instant::now() + ROUND_TIME);
             let desk = crew.desk();
             let (own, is_urgent) =
                 ((desk.has_more(), desk.limit.clone().map(Failure::from)), desk.is_urgent());
@@ -193,7 +216,7 @@ impl Run<'_> {
         &mut self,
         crew: &mut Crew<'_>,
         level: usize,
-        has_level: bool,
+        up_to_level: Option<u64>,
         is_settled: bool,
         news: News,
     ) -> Result<Vec<Report>, Limit> {
@@ -203,13 +226,15 @@ impl Run<'_> {
         let memory =
             if states >> 14 == old.states >> 14 && old.memory > 0 { 0 } else { self.budget.resident() };
         let report = Report {
+            level,
+            lacks_room: memory.max(old.memory) > self.budget.memory_limit() / 3,
             in_level: self.levels.size(level),
-            up_to_level: has_level.then(|| states - self.levels.size(level + 1)),
+            up_to_level,
             share: Share { states, bytes_sent: self.mesh.sent(), memory: memory.max(old.memory) },
             has_more: desk.has_more(),
             is_settled,
             is_fatal: desk.is_fatal,
-            wants_checkpoint: self.checkpoints.as_ref().is_some_and(Checkpoints::is_due),
+            wants_checkpoint: self.checkpoints.as_ref().is_some_and(|saving| saving.is_due(self.budget)),
             failure: desk.limit.clone().or_else(|| self.budget.check().err()).map(Failure::from),
             outgrown: desk.outgrown.take(),
             news,
@@ -251,7 +276,7 @@ impl Run<'_> {
     }
 
     fn save(&mut self, space: &Space) -> Result<(), Limit> {
-        match self.checkpoints.as_mut().filter(|_| self.is_whole) {
+        match self.checkpoints.as_mut().filter(|_| self.is_whole && !self.mesh.is_broken()) {
             Some(checkpoints) => {
                 checkpoints.save(&self.standing, &self.packing, self.mesh, space, &self.levels)
             }
@@ -259,19 +284,19 @@ impl Run<'_> {
         }
     }
 
-    /// Some of the latest states up to the mark, from each process in proportion to what it holds.
-    fn sample(&mut self, space: &Space) -> Result<Vec<Parcel>, Limit> {
+    /// Some of the latest states up to a level, from each process in proportion to what it holds.
+    fn sample(&mut self, space: &Space, level: usize) -> Result<Vec<Parcel>, Limit> {
         let count = (SAMPLE_STATES as u64 * self.shares[self.mesh.index].states).div_ceil(self.states());
         let count = (count as usize).min(SAMPLE_WORDS.div_ceil(space.system().words()));
-        let own = self.levels.sample(&mut space.explorer(), self.standing.mark.level, count);
+        let own = self.levels.sample(&mut space.explorer(), level, count);
         Ok(self.mesh.gather(&own)?.into_iter().flatten().collect())
     }
 
     /// Agrees on the next packing and partition, and gives this process's states up to the mark in that packing.
     fn unload(&mut self, space: &Space, outgrown: &[u64]) -> Result<Vec<Parcel>, Limit> {
         let (mut packing, words) = (self.packing.clone(), space.system().words());
-        let is_spread = outgrown.is_empty() || self.standing.partition != Partition::default();
-        let sample = if is_spread { self.sample(space)? } else { Vec::new() };
+        let is_spread = outgrown.is_empty() || !self.standing.partition.is_all_in_one();
+        let sample = if is_spread { self.sample(space, self.standing.mark.level)? } else { Vec::new() };
         let wider = (!outgrown.is_empty()).then(|| packing.widen(outgrown)).transpose();
         let new_words = packing.system().words();
         let (mut wider, fits) = match wider {

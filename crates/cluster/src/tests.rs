@@ -291,6 +291,26 @@ fn a_checkpoint_that_is_not_this_run_s_or_not_whole_is_refused() {
     assert!(refusal(&run(2, &net, &[BOUNDED])).contains("process 1 does not find"));
 }
 
+/// `samples/1` was written by two processes in format version 1.
+#[test]
+fn a_stored_checkpoint_still_resumes() {
+    let folder = tempfile::tempdir().unwrap();
+    for part in ["cluster-0", "cluster-1"] {
+        let (from, to) =
+            (Path::new(env!("CARGO_MANIFEST_DIR")).join("samples/1").join(part), folder.path().join(part));
+        std::fs::create_dir(&to).unwrap();
+        for file in std::fs::read_dir(from).unwrap().map(Result::unwrap) {
+            std::fs::copy(file.path(), to.join(file.file_name())).unwrap();
+        }
+    }
+    let net = counters(3, 3, 1);
+    let mut all = together(clusters(2), |_, cluster| {
+        play(cluster, &net, &[BOUNDED], Some(folder.path()), &Budget::default())
+    });
+    let survey = all.remove(0).unwrap().1;
+    assert_eq!((survey.resumed, survey.states, survey.tally.edges), (64, 64, 144));
+}
+
 #[test]
 fn processes_that_differ_are_all_refused() {
     let run = |net: &Net, queries: &[Query]| {

@@ -38,30 +38,56 @@ pub fn runs_to(
 ) -> Result<BTreeMap<Exhibit, Trace>, Limit> {
     let mut runs = Vec::from_iter(exhibits.iter().map(|exhibit| (exhibit.clone(), Vec::new())));
     let mut stepper = None;
-    for level in (0..exhibits.last().map_or(0, |deepest| deepest.level)).rev() {
-        let (mut ids, mut portion) = (levels.ids(level).peekable(), PORTION.0);
-        while runs.iter().any(|(head, _)| head.level > level) {
-            let heads = runs.iter().map(|run| &run.0).filter(|head| head.level > level);
+    let deepest = |runs: &[(Exhibit, _)]| runs.iter().filter_map(|(head, _)| head.level.checked_sub(1)).max();
+    while let Some(level) = deepest(&runs) {
+        let (mut ids, mut portion) = (levels.ids(level), PORTION.0);
+        while deepest(&runs) == Some(level) {
             let some = Vec::from_iter(ids.by_ref().take(portion * space.budget().threads()));
             portion = PORTION.1.min(2 * portion);
-            let found = edges_into(&Targets::new(heads.map(|head| &head.state[..])), &some, space);
+            let heads = runs.iter().map(|(head, _)| head.clone()).collect();
+            let found = edges_back(heads, level, &some, space, levels);
             let all = mesh.agree(found.map(|edges| (edges, some.is_empty())).map_err(Failure::from))?;
             if all.iter().all(|&(_, is_exhausted)| is_exhausted) {
                 return Err(cut_short());
             }
             let edges: HashMap<_, _> =
                 all.iter().flat_map(|own| &own.0).map(|edge| (&edge.target, edge)).collect();
-            for (head, steps) in runs.iter_mut().filter(|(head, _)| head.level > level) {
-                if let Some(edge) = edges.get(&head.state) {
+            for (head, steps) in &mut runs {
+                while let Some(edge) = edges.get(&head.state) {
                     let stepper = stepper.get_or_insert_with(|| space.system().stepper());
                     steps.push(stepper.step(&edge.source, edge.nth, TransitionId(edge.transition)));
-                    *head = Exhibit { level, state: edge.source.clone() };
+                    *head = Exhibit { level: head.level - 1, state: edge.source.clone() };
                 }
             }
         }
     }
     let traces = runs.into_iter().map(|(_, steps)| steps.into_iter().rev().collect());
     Ok(exhibits.iter().cloned().zip(traces).collect())
+}
+
+/// Edges into the heads from `ids`, which are of this level. While it finds them all, a process goes on alone through
+/// small levels, which saves a round for each.
+fn edges_back(
+    mut heads: BTreeSet<Exhibit>,
+    level: usize,
+    ids: &[StateId],
+    space: &Space,
+    levels: &Levels,
+) -> Result<Vec<Edge>, Limit> {
+    let (mut ids, mut edges) = (ids.to_vec(), Vec::new());
+    for level in (0..=level).rev() {
+        let wanted = heads.split_off(&Exhibit { level: level + 1, state: Vec::new() });
+        let known = edges.len();
+        edges.extend(edges_into(&Targets::new(wanted.iter().map(|head| &head.state[..])), &ids, space)?);
+        let is_next_small =
+            level.checked_sub(1).is_some_and(|next| levels.size(next) <= THREAD_STATES as u64);
+        if edges.len() - known < wanted.len() || !is_next_small || edges.len() > PORTION.0 {
+            break;
+        }
+        heads.extend(edges[known..].iter().map(|edge| Exhibit { level, state: edge.source.clone() }));
+        ids = levels.ids(level - 1).collect();
+    }
+    Ok(edges)
 }
 
 /// A few states, behind a filter that turns nearly all others away.

@@ -20,7 +20,7 @@ pub enum Connection {
 impl Connection {
     /// Reads `PORT/HOST` for a worker, and for the server `PORT`, on loopback, or `PORT@HOST`.
     pub fn parse(text: &str) -> Option<Self> {
-        let (port, name) = text.split_once(['/', '@']).unwrap_or((text, "localhost"));
+        let (port, name) = text.split_once(['/', '@']).unwrap_or((text, "127.0.0.1"));
         let port = Some(port.parse().ok().filter(|&port| port != 0)?);
         let host = Host { port, ..Host::parse(name).ok().filter(|host| host.port.is_none())? };
         Some(if text.contains('/') { Self::Worker(host) } else { Self::Server(host) })

@@ -102,6 +102,18 @@ fn a_typed_net_s_assertions_are_reported_as_in_one_process() {
 }
 
 #[test]
+fn a_deep_and_narrow_net_takes_no_round_for_each_level() {
+    let folder = Folder::with(&[("c.net", &counters(1, 30_000))]);
+    let report = folder.run(&["check", "c.net", "EF deadlock", "--json", "--processes", "2"]).exits(0).json();
+    let short = Folder::with(&[("c.net", &format!("{}pl idle (1)", counters(1, 3)))]);
+    let bound =
+        short.run(&["check", "c.net", "EF deadlock", "bound(idle)", "--json", "--processes", "2"]).json();
+    assert_eq!(bound["results"][1]["trace"], serde_json::json!([]));
+    assert_eq!(report["results"][0]["trace"].as_array().unwrap().len(), 30_000);
+    assert!(report["cluster"]["processes"][1]["bytes_sent"].as_u64().unwrap() < 300_000);
+}
+
+#[test]
 fn what_cannot_be_distributed_says_so() {
     let folder =
         Folder::with(&[("c.net", &counters(1, 1)), ("t.net", "pl p (1)\ntr t [1,2] p ->\ntr u [3,4] p ->")]);
