@@ -1,13 +1,17 @@
-//! The example models, which are part of every build.
+//! The example models, which are part of every build. Wherever a file is read, `example:NAME` stands for one.
 //!
 //! ```
-//! use netfold::{LoadOptions, Model, examples};
-//!
-//! let example = examples::named("mutex.net").expect("it is shipped");
-//! let model = Model::read(example.name, example.bytes.to_vec(), &LoadOptions::default())?;
+//! let model = netfold::Model::open("example:mutex.net")?;
 //! assert_eq!(model.transition_count(), 6);
 //! # Ok::<(), netfold::Error>(())
 //! ```
+
+use std::io::{ErrorKind, Write};
+use std::path::{Path, PathBuf};
+
+use netfold_model::{Diagnostic, nearest};
+
+use crate::Error;
 
 /// A shipped model.
 #[derive(Clone, Copy, Debug)]
@@ -67,4 +71,46 @@ pub const ALL: &[Example] = examples! {
 /// The example with this name.
 pub fn named(name: &str) -> Option<&'static Example> {
     ALL.iter().find(|example| example.name == name)
+}
+
+/// The name and the bytes of each file: the models, and their property files.
+pub fn files() -> impl Iterator<Item = (String, &'static [u8])> {
+    ALL.iter().flat_map(|example| {
+        let stem = example.name.rsplit_once('.').map_or(example.name, |(stem, _)| stem);
+        let properties = (!example.properties.is_empty())
+            .then(|| (format!("{stem}.props"), example.properties.as_bytes()));
+        [(example.name.to_owned(), example.bytes)].into_iter().chain(properties)
+    })
+}
+
+/// The one of the [`files`] that a path such as `example:mutex.net` stands for. A real file of that name wins.
+pub fn at(path: &Path) -> Result<Option<(String, &'static [u8])>, Error> {
+    let name = path.to_str().and_then(|path| path.strip_prefix("example:"));
+    let Some(name) = name.filter(|_| !path.exists()) else { return Ok(None) };
+    let missing = || {
+        let near = nearest(name, ALL.iter().map(|example| example.name));
+        let help = near.map_or("`netfold examples` lists them".to_owned(), |near| {
+            format!("did you mean `example:{near}`?")
+        });
+        Diagnostic::new(format!("there is no example `{name}`")).help(help).into()
+    };
+    files().find(|file| file.0 == name).map(Some).ok_or_else(missing)
+}
+
+/// Writes one of the [`files`] into a folder, unless something has its name there. Gives its path, and whether it
+/// was written.
+pub fn write(folder: &Path, (name, bytes): (String, &[u8])) -> Result<(PathBuf, bool), Error> {
+    let path = folder.join(name);
+    let create = |parent: &Path| {
+        std::fs::create_dir_all(parent)?;
+        let mut draft = tempfile::Builder::new().make_in(parent, |path| std::fs::File::create_new(path))?;
+        draft.write_all(bytes)?;
+        match draft.persist_noclobber(&path) {
+            Err(failure) if failure.error.kind() == ErrorKind::AlreadyExists => Ok(false),
+            persisted => Ok(persisted.map(|_| true)?),
+        }
+    };
+    let is_written =
+        create(path.parent().unwrap_or(folder)).map_err(|error| Error::file("write", &path, error))?;
+    Ok((path, is_written))
 }

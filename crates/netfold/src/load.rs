@@ -23,7 +23,12 @@ pub struct LoadOptions {
 }
 
 impl Model {
-    /// Reads a model from a file, in any format.
+    /// Reads a model from a file in any format, or a shipped [example](crate::examples) such as `example:mutex.net`.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self, Error> {
+        Self::load(path, &LoadOptions::default(), &Budget::default())
+    }
+
+    /// Like [`Self::open`], with options and limits.
     pub fn load(path: impl AsRef<Path>, options: &LoadOptions, budget: &Budget) -> Result<Self, Error> {
         let path = path.as_ref();
         let size = std::fs::metadata(path).map_or(0, |file| file.len());
@@ -102,8 +107,12 @@ impl Model {
     }
 }
 
-fn read_file(path: &Path) -> Result<Vec<u8>, Error> {
-    std::fs::read(path).map_err(|error| Error::file("read", path, error))
+/// The bytes of a file, or of the example that stands for it.
+pub(crate) fn read_file(path: &Path) -> Result<Vec<u8>, Error> {
+    match crate::examples::at(path)? {
+        Some((_, bytes)) => Ok(bytes.to_vec()),
+        None => std::fs::read(path).map_err(|error| Error::file("read", path, error)),
+    }
 }
 
 /// The text of a file, which may be XML with an encoding of its own.

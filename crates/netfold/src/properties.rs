@@ -74,6 +74,18 @@ impl Model {
     }
 }
 
+/// A warning about a formula such as `EF a && b`, which is `(EF a) && b` and seldom what is meant.
+pub fn loose_operand(stated: &Stated) -> Option<Diagnostic> {
+    let (Query::Ctl(formula) | Query::Ltl(formula)) = &stated.property.query else { return None };
+    let (Formula::And(operands) | Formula::Or(operands)) = formula else { return None };
+    let mut later = operands.iter().skip_while(|operand| operand.is_propositional());
+    (stated.meaning.is_none() && later.any(Formula::is_propositional)).then(|| {
+        Diagnostic::new(format!("a part of `{}` speaks only of the initial marking", stated.property.name))
+            .help("a temporal operator binds tighter than `&&`, `||` and `->`; bracket its operand, as in `EF (a && b)`")
+            .warning()
+    })
+}
+
 pub(crate) fn stated(name: &str, query: Query) -> Stated {
     Stated { property: Property { name: name.to_owned(), query }, meaning: None }
 }

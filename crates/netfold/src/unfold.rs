@@ -69,6 +69,9 @@ impl PrefixFormat {
 }
 
 impl Unfolded<'_> {
+    /// What [`End::Unbounded`] means, in words.
+    pub const UNBOUNDED: &'static str = "no finite prefix is complete, since this run adds tokens for ever";
+
     /// The place/transition net that was unfolded: the model, or its expansion.
     pub fn net(&self) -> &Net {
         self.expanded.net()

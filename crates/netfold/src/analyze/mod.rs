@@ -2,6 +2,7 @@
 
 mod export;
 mod lists;
+mod names;
 mod shortcuts;
 mod structure;
 pub(crate) mod workflow;
@@ -11,6 +12,7 @@ use std::time::Duration;
 
 pub use export::{CoverGraph, marking_text};
 pub use lists::{Item, Listing};
+pub use names::Names;
 use netfold_explicit::behaviour::Behaviour;
 pub use netfold_explicit::behaviour::{Finding, Level, Size};
 pub use netfold_explicit::coverability::Count;
@@ -168,6 +170,18 @@ pub struct AnalysisReport {
     pub classes: Option<Result<Vec<Class>, String>>,
     /// A basis of the flows over places, and one over transitions.
     pub flows: Vec<(Side, Result<Vec<Vector>, Limit>)>,
+}
+
+impl AnalysisReport {
+    /// Whether no limit left any part open.
+    pub fn is_complete(&self) -> bool {
+        let mut verdicts = self.behaviour.iter().chain(&self.structure).chain(&self.workflow);
+        verdicts.all(|verdict| !verdict.applies || verdict.finding.verdict.is_ok())
+            && self.levels.iter().flatten().all(|level| level.at_least == level.at_most)
+            && self.flows.iter().all(|flows| flows.1.is_ok())
+            && !matches!(self.bounds, Some(Err(_)))
+            && !matches!(self.cover_sizes, Some(Err(_)))
+    }
 }
 
 /// Analyses one net. Under a time limit, each stage leaves some of the time to those after it.

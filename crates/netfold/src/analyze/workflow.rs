@@ -11,6 +11,7 @@ use netfold_structure::{NotWorkflow, Topology, Workflow};
 use super::structure::some_names;
 use super::{Analyzer, Finding, Verdict, replayed, shortcuts};
 use crate::race::{Contender, claim, race};
+use crate::{Error, Model, expanded};
 
 /// How long the search, whose runs are the shortest, has the process to itself.
 const HEAD_START: Duration = Duration::from_millis(100);
@@ -96,6 +97,32 @@ fn is_cut_short(found: &Soundness) -> bool {
         .any(|part| matches!(part.verdict, Err(Limit::Time | Limit::Memory)))
 }
 
+impl Model {
+    /// Whether it is a place/transition net with one source and one sink, and every node on a path between them.
+    pub fn is_workflow_net(&self) -> bool {
+        self.as_net().is_some_and(|net| Topology::new(net).workflow().is_ok())
+    }
+
+    /// Whether every run can end, ends with nothing left over, and every transition can fire. A net that is no
+    /// workflow net and has no final markings is not sound. Where the runs are none of this model, because it is
+    /// typed or starts from another marking than its source, [`Verdict::restarted`] holds theirs.
+    pub fn soundness(&self, budget: &Budget) -> Result<Verdict, Error> {
+        self.require_untimed()?;
+        let expanded = expanded(self, budget)?;
+        let (net, workflow) = (expanded.net(), Topology::new(expanded.net()).workflow());
+        let Some(process) = Process::new(net, workflow.clone().ok()) else {
+            return Ok(Verdict::new("sound", describe(&workflow, &Directory::new(net))));
+        };
+        let finding = process.soundness(net, false, budget).sound;
+        let finding = replayed(process.restarted.as_ref().unwrap_or(net), finding);
+        let expansion = self.as_net().is_none().then(|| expanded.model().clone());
+        Ok(Verdict {
+            restarted: process.restarted.map(Model::from).or(expansion),
+            ..Verdict::new("sound", finding)
+        })
+    }
+}
+
 impl Analyzer<'_> {
     pub(super) fn workflow_verdicts(&self) -> Vec<Verdict> {
         let (workflow, names) = (self.topology().workflow(), Directory::new(self.net));
@@ -110,7 +137,7 @@ impl Analyzer<'_> {
         let Soundness { can_complete, proper, no_dead, sound } = known.unwrap_or_else(|| {
             process.soundness(self.net, true, &self.share(if self.listings().is_empty() { 1 } else { 2 }))
         });
-        let restarted = process.restarted.map(crate::Model::from);
+        let restarted = process.restarted.map(Model::from);
         let net = restarted.as_ref().and_then(|model| model.as_net()).unwrap_or(self.net);
         for (name, finding) in
             [("sound", sound), ("can_complete", can_complete), ("proper", proper), ("no_dead", no_dead)]

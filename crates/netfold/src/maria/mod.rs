@@ -278,7 +278,7 @@ impl Session {
     fn load(&mut self, origin: Origin) -> Result<&mut Loaded, Error> {
         (self.loaded, self.program) = Default::default();
         let (path, options) = origin.locate(&self.settings.preprocessor);
-        let bytes = std::fs::read(&path).map_err(|error| Error::file("read", &path, error))?;
+        let bytes = crate::load::read_file(&path)?;
         let program = pn::read(Source::decode(path.to_string_lossy(), &bytes), &options)?;
         crate::Model::new(crate::model::Kind::Typed(program.net.clone())).require_untimed()?;
         if program.net.threads.is_some() {

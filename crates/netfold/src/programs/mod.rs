@@ -34,7 +34,9 @@ use std::sync::Arc;
 pub use classes::{Class, Classes, Equivalence};
 pub use counts::Figure;
 use netfold_languages::prog::{self, FAILING, Lowered, Lowering, Move, Storage};
-pub use netfold_languages::prog::{Access, Program};
+pub use netfold_languages::prog::{
+    Access, Action, Cell, CellKind, Condition, Program, Statement, Term, Thread,
+};
 use netfold_model::typed::{Marking, TypedNet};
 use netfold_model::{Diagnostic, Source, TransitionId};
 pub use order::{Letter, Order, OrderClass};
@@ -121,7 +123,7 @@ impl Concurrent {
                 .help("`check` and `simulate` show the runs of a net")
                 .into());
         }
-        let bytes = std::fs::read(path).map_err(|error| Error::file("read", path, error))?;
+        let bytes = crate::load::read_file(path)?;
         Self::read(Source::decode(path.to_string_lossy(), &bytes), options)
     }
 

@@ -4,12 +4,12 @@ mod file;
 
 use std::ops::Range;
 
-use netfold_model::{Directory, Ending, PlaceId, ReplayError, Semantics, Trace};
+use netfold_model::{Budget, Directory, Ending, PlaceId, ReplayError, Semantics, Trace};
 
 pub use file::NamedTrace;
 
-use crate::Model;
 use crate::model::{Kind, with_semantics};
+use crate::{Error, Model};
 
 /// A trace that was replayed, ready to show.
 #[derive(Clone, Debug, PartialEq)]
@@ -67,7 +67,41 @@ pub(crate) fn binding_text(binding: &[(String, String)]) -> String {
     if pairs.is_empty() { String::new() } else { format!("({})", pairs.join(", ")) }
 }
 
+/// A trace from outside, as far as it is a run of the model.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Replayed {
+    /// The trace's name.
+    pub name: String,
+    /// The whole trace, or its steps before the one that fails.
+    pub trace: Trace,
+    /// Those steps, told.
+    pub story: Story,
+    /// Why the trace is no run, if it is none.
+    pub failure: Option<ReplayError>,
+}
+
 impl Model {
+    /// Checks a trace that netfold did not just give out, such as one from [`Self::load_traces`].
+    pub fn replay(
+        &self,
+        NamedTrace { name, mut trace }: NamedTrace,
+        budget: &Budget,
+    ) -> Result<Replayed, Error> {
+        self.check_timing(&trace, budget)?;
+        let mut failure = None;
+        loop {
+            match self.story(&trace) {
+                Ok(story) => return Ok(Replayed { name, trace, story, failure }),
+                Err(earlier) => {
+                    trace.steps.truncate(earlier.step);
+                    trace.times.truncate(earlier.step);
+                    trace.ending = Ending::Stop;
+                    failure = Some(earlier);
+                }
+            }
+        }
+    }
+
     /// Replays a trace by the reference semantics, and tells it. Where time restricts runs, a trace without times
     /// gets the earliest ones.
     pub fn story(&self, trace: &Trace) -> Result<Story, ReplayError> {

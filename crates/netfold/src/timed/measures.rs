@@ -115,6 +115,26 @@ pub fn solve(model: &Model, question: &Question, budget: &Budget) -> Result<Solu
 }
 
 impl Model {
+    /// The usual runs for these measures: one for a plain walk and else 30, each until `time`, or else of 10,000
+    /// steps, or of a million where they wait for a condition.
+    pub fn experiment(
+        &self,
+        conditions: Vec<Formula>,
+        until: Option<Formula>,
+        time: Option<f64>,
+    ) -> Experiment {
+        let steps = time.is_none().then_some(if until.is_some() { 1_000_000 } else { 10_000 });
+        let is_plain_walk = !self.has_timing() && conditions.is_empty() && until.is_none();
+        Experiment {
+            runs: if is_plain_walk { 1 } else { 30 },
+            steps,
+            time,
+            conditions,
+            until,
+            ..Experiment::default()
+        }
+    }
+
     /// Reads a condition on one marking, in the language of this model's properties.
     pub fn condition(&self, text: &str) -> Result<Formula, Error> {
         let (source, span, directory) = (Source::new("<condition>", text), 0..text.len(), self.directory());

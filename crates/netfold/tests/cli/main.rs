@@ -7,6 +7,8 @@ mod coloured;
 mod convert;
 mod harness;
 mod hierarchy;
+mod installed;
+mod library;
 mod limits;
 mod manual;
 mod maria;

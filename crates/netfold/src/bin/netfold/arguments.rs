@@ -125,7 +125,7 @@ impl Context {
 /// The model, and how to read it.
 #[derive(clap::Args)]
 pub struct ModelFile {
-    /// The net, in any format that netfold reads
+    /// The net, in any format that netfold reads, or example:NAME
     #[arg(value_name = "MODEL")]
     pub path: PathBuf,
     /// The model's format [default: told by content and extension]

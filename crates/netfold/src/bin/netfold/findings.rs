@@ -1,7 +1,6 @@
 //! Printing what a model's own assertions and expressions report.
 
-use netfold::{Finding, FindingKind, Model};
-use serde_json::{Value, json};
+use netfold::{Finding, Model};
 
 use crate::terminal::{self, FAINT, counted};
 use crate::{Status, traces};
@@ -24,34 +23,4 @@ pub fn print(model: &Model, findings: &[Finding]) {
     if findings.len() > MOST_SHOWN {
         terminal::print(format_args!("\nand {} more; `--json` lists them all", findings.len() - MOST_SHOWN));
     }
-}
-
-pub fn json(model: &Model, findings: &[Finding]) -> Value {
-    let one = |finding: &Finding| {
-        let Finding { kind, count, diagnostic, trace } = finding;
-        let mut keys = json!({
-            "kind": match kind {
-                FindingKind::Error => "error",
-                FindingKind::Reject => "reject",
-                FindingKind::Deadlock => "deadlock",
-            },
-            "states": count.to_string(),
-            "message": diagnostic.message,
-            "location": diagnostic.location.as_ref().map(ToString::to_string),
-        });
-        let run = trace.iter().flat_map(|trace| traces::json(&traces::told(model, trace)));
-        run.for_each(|(key, value)| keys[key] = value);
-        keys
-    };
-    findings.iter().map(one).collect()
-}
-
-/// The keys `deadlocks`, `rejects` and `errors`.
-pub fn counts(findings: &[Finding]) -> [(&'static str, Value); 3] {
-    [("deadlocks", FindingKind::Deadlock), ("rejects", FindingKind::Reject), ("errors", FindingKind::Error)]
-        .map(|(key, kind)| {
-            let count: u64 =
-                findings.iter().filter(|finding| finding.kind == kind).map(|finding| finding.count).sum();
-            (key, json!(count.to_string()))
-        })
 }

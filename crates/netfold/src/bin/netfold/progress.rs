@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 use std::io::IsTerminal;
-use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::time::Duration;
 
 use indicatif::{HumanBytes, HumanCount, ProgressBar, ProgressStyle};
@@ -15,27 +14,22 @@ pub fn while_showing<T>(budget: &Budget, work: impl FnOnce() -> T) -> T {
     if !std::io::stderr().is_terminal() {
         return work();
     }
-    let (running, ended) = channel::<()>();
-    std::thread::scope(|scope| {
-        scope.spawn(move || {
-            let style = ProgressStyle::with_template("{spinner} {wide_msg}").expect("the template is valid");
-            let (line, mut gauges) = (ProgressBar::new_spinner().with_style(style), BTreeMap::new());
-            while ended.recv_timeout(TICK) == Err(RecvTimeoutError::Timeout) {
-                // Engines that race report in turn, each in its own unit.
-                let (Progress { count, unit }, now) = (budget.progress(), budget.elapsed());
-                gauges.entry(unit).or_insert_with(Gauge::default).read(count, now);
-                let done = gauges.iter().filter(|(unit, _)| !unit.is_empty()).map(|(unit, gauge)| {
-                    format!("{} {unit} ({}/s), ", HumanCount(gauge.count), HumanCount(gauge.rate))
-                });
-                let done: String = done.rev().collect();
-                line.set_message(format!("{done}{}, {} s", HumanBytes(budget.resident()), now.as_secs()));
-                line.tick();
-            }
-            line.finish_and_clear();
+    let style = ProgressStyle::with_template("{spinner} {wide_msg}").expect("the template is valid");
+    let (line, mut gauges) = (ProgressBar::new_spinner().with_style(style), BTreeMap::new());
+    // Engines that race report in turn, each in its own unit.
+    let show = |Progress { count, unit }| {
+        let now = budget.elapsed();
+        gauges.entry(unit).or_insert_with(Gauge::default).read(count, now);
+        let done = gauges.iter().filter(|(unit, _)| !unit.is_empty()).map(|(unit, gauge)| {
+            format!("{} {unit} ({}/s), ", HumanCount(gauge.count), HumanCount(gauge.rate))
         });
-        let _running = running;
-        work()
-    })
+        let done: String = done.rev().collect();
+        line.set_message(format!("{done}{}, {} s", HumanBytes(budget.resident()), now.as_secs()));
+        line.tick();
+    };
+    let result = netfold::watch(budget, TICK, show, work);
+    line.finish_and_clear();
+    result
 }
 
 /// The last count in one unit, and how fast it grew.

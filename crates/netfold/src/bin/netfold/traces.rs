@@ -1,9 +1,8 @@
-//! Showing a run, as text and as JSON.
+//! Showing a run, as text.
 
 use std::collections::HashSet;
 
-use netfold::{Change, Ending, Model, Story, StoryStep, Trace};
-use serde_json::{Map, Value, json};
+use netfold::{Change, Ending, Model, Story, Trace};
 
 use crate::terminal::{FAINT, STRONG, listed, plain};
 
@@ -121,43 +120,4 @@ pub fn marking(places: &[(String, String)], most: usize) -> String {
         return "no tokens".to_owned();
     }
     listed(places.iter().map(|(place, tokens)| format!("{place} = {tokens}")), most)
-}
-
-/// The keys `trace`, `marking`, and one of `dead`, `loop_from` and `pump_from` where it applies.
-pub fn json(story: &Story) -> Map<String, Value> {
-    let mut keys = Map::new();
-    keys.insert("trace".into(), story.steps.iter().map(step_json).collect());
-    keys.extend(match story.ending {
-        Ending::Stop => None,
-        Ending::Dead => Some(("dead".into(), json!(true))),
-        Ending::Loop(from) => Some(("loop_from".into(), json!(from))),
-        Ending::Pump(from) => Some(("pump_from".into(), json!(from))),
-    });
-    keys.insert(
-        "marking".into(),
-        story.last.iter().map(|(place, tokens)| (place, number_or_text(tokens))).collect(),
-    );
-    keys
-}
-
-fn step_json(step: &StoryStep) -> Value {
-    let mut keys = json!({ "transition": step.transition });
-    if !step.binding.is_empty() {
-        keys["binding"] = step.binding.iter().map(|(variable, value)| (variable, value.as_str())).collect();
-    }
-    if let Some(time) = step.time {
-        keys["time"] = json!(time);
-    }
-    let changes =
-        step.changes.iter().map(|c| (&c.place, json!([number_or_text(&c.before), number_or_text(&c.after)])));
-    keys["changes"] = changes.collect();
-    keys
-}
-
-/// An integer that every JSON reader holds exactly as a number, and anything else as a string.
-pub fn number_or_text(text: &str) -> Value {
-    text.parse::<i64>()
-        .ok()
-        .filter(|number| number.unsigned_abs() <= 1 << 53)
-        .map_or_else(|| text.into(), Value::from)
 }

@@ -2,10 +2,7 @@
 
 use std::path::PathBuf;
 
-use netfold::{
-    Answer, Checked, Diagnostic, Error, Formula, Model, NamedTrace, Outcome, PropertySource, Query, Stated,
-};
-use serde_json::{Value, json};
+use netfold::{Answer, Checked, Diagnostic, Error, Model, NamedTrace, Outcome, PropertySource};
 
 use crate::arguments::{Context, ModelFile, spare_inputs};
 use crate::clustering::Clustering;
@@ -56,7 +53,7 @@ impl Check {
         properties
             .iter()
             .take(formulas.len())
-            .filter_map(loose_operand)
+            .filter_map(netfold::property::loose_operand)
             .for_each(|warning| terminal::report(&warning));
         let mut options = self.searching.options(&model, context)?;
         options.storage = self.storage.options();
@@ -71,11 +68,7 @@ impl Check {
             None => (context.work(alone)?, None),
         };
         if context.json {
-            let results: Value = report.results.iter().map(|checked| result_json(&model, checked)).collect();
-            let mut keys = json!({ "results": results });
-            if model.is_pn() {
-                keys["findings"] = findings::json(&model, &report.findings);
-            }
+            let mut keys = netfold::json::report(&model, &report);
             cluster.into_iter().for_each(|cluster| keys["cluster"] = cluster);
             terminal::print_json(&keys);
         } else {
@@ -100,18 +93,6 @@ fn as_misplaced_file(formulas: &[String], error: Error) -> Error {
         Diagnostic::new(format!("`{name}` is a file, and not a formula"))
             .help(format!("`--properties {name}` reads the properties in it"))
             .into()
-    })
-}
-
-/// `EF a && b` is `(EF a) && b`, which is seldom what is meant.
-fn loose_operand(stated: &Stated) -> Option<Diagnostic> {
-    let (Query::Ctl(formula) | Query::Ltl(formula)) = &stated.property.query else { return None };
-    let (Formula::And(operands) | Formula::Or(operands)) = formula else { return None };
-    let mut later = operands.iter().skip_while(|operand| operand.is_propositional());
-    (stated.meaning.is_none() && later.any(Formula::is_propositional)).then(|| {
-        Diagnostic::new(format!("a part of `{}` speaks only of the initial marking", stated.property.name))
-            .help("a temporal operator binds tighter than `&&`, `||` and `->`; bracket its operand, as in `EF (a && b)`")
-            .warning()
     })
 }
 
@@ -141,56 +122,21 @@ fn save_traces(model: &Model, report: &netfold::Report, path: &std::path::Path) 
     model.save_traces(path, &traces)
 }
 
-/// The limit and the engine's reason, in one clause.
-fn reason(answer: &Answer) -> Option<String> {
-    let limit = if let Outcome::Unknown(limit) = &answer.outcome { Some(limit.to_string()) } else { None };
-    limit.into_iter().chain(answer.reason.clone()).reduce(|limit, reason| format!("{limit}; {reason}"))
-}
-
-/// The names of the places and of the transitions that an answer is about.
-fn subjects<'a>(model: &'a Model, answer: &Answer) -> [(&'static str, Vec<&'a str>); 2] {
-    let mut subjects = [("places", Vec::new()), ("transitions", Vec::new())];
-    if !answer.places.is_empty() || !answer.transitions.is_empty() {
-        let directory = model.directory();
-        subjects[0].1.extend(answer.places.iter().map(|&place| directory.show_place(place)));
-        subjects[1]
-            .1
-            .extend(answer.transitions.iter().map(|&transition| directory.show_transition(transition)));
-    }
-    subjects
-}
-
-pub fn result_text(model: &Model, Checked { stated, answer }: &Checked) -> String {
+fn result_text(model: &Model, Checked { stated, answer }: &Checked) -> String {
     let (style, word) = match &answer.outcome {
         Outcome::Verdict(true) => (GOOD, "true".to_owned()),
         Outcome::Verdict(false) => (BAD, "false".to_owned()),
         Outcome::Bound(bound) => (STRONG, bound.to_string()),
         Outcome::Unknown(_) => (UNSURE, "unknown".to_owned()),
     };
-    let reason =
-        reason(answer).map(|reason| format!("  {FAINT}({}){FAINT:#}", plain(&reason))).unwrap_or_default();
+    let reason = netfold::explanation(answer)
+        .map(|reason| format!("  {FAINT}({}){FAINT:#}", plain(&reason)))
+        .unwrap_or_default();
     let mut lines = vec![format!("{style}{word:<8}{style:#} {}{reason}", plain(&stated.property.name))];
     lines.extend(stated.meaning.iter().map(|meaning| format!("{INDENT}that is: {}", plain(meaning))));
-    for (kind, names) in subjects(model, answer).into_iter().filter(|(_, names)| !names.is_empty()) {
+    for (kind, names) in model.subjects(answer).into_iter().filter(|(_, names)| !names.is_empty()) {
         lines.push(format!("{INDENT}{kind}: {}", listed(names.iter(), 24)));
     }
     lines.extend(answer.trace.iter().map(|trace| traces::brief(model, trace, INDENT, traces::BRIEF_STEPS)));
     lines.join("\n")
-}
-
-pub fn result_json(model: &Model, Checked { stated, answer }: &Checked) -> Value {
-    let mut keys = serde_json::Map::new();
-    keys.insert("property".into(), json!(stated.property.name));
-    keys.extend(stated.meaning.iter().map(|meaning| ("formula".into(), json!(meaning))));
-    keys.extend([match &answer.outcome {
-        Outcome::Verdict(verdict) => ("verdict".into(), json!(verdict.to_string())),
-        Outcome::Bound(bound) => ("value".into(), traces::number_or_text(&bound.to_string())),
-        Outcome::Unknown(_) => ("verdict".into(), json!("unknown")),
-    }]);
-    keys.insert("engine".into(), json!(answer.engine));
-    keys.extend(reason(answer).map(|reason| ("reason".into(), json!(reason))));
-    let subjects = subjects(model, answer).into_iter().filter(|(_, names)| !names.is_empty());
-    keys.extend(subjects.map(|(kind, names)| (kind.into(), json!(names))));
-    keys.extend(answer.trace.iter().flat_map(|trace| traces::json(&traces::told(model, trace))));
-    keys.into()
 }

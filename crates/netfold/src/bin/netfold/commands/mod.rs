@@ -1,15 +1,17 @@
 //! One module for each command: its options, and how its results are printed.
 
 mod analyze;
-pub mod check;
+mod check;
 mod convert;
+mod examples;
+mod manual;
 pub mod maria;
 mod mcc;
 mod replay;
 mod runs;
 mod simulate;
 mod states;
-pub mod unfold;
+mod unfold;
 
 use netfold::Error;
 
@@ -36,10 +38,16 @@ pub enum Command {
     Convert(convert::Convert),
     /// Draw, play and verify nets in the browser
     Studio(crate::studio::Studio),
+    /// List the example models, or write them to a folder
+    Examples(examples::Examples),
     /// Run an examination of the Model Checking Contest
     Mcc(mcc::Mcc),
     /// MARIA's own options and query language
     Maria(maria::Maria),
+    /// Print the script that completes netfold's commands in a shell
+    Completions(manual::Completions),
+    /// Print the manual page
+    Manual(manual::Manual),
 }
 
 impl Command {
@@ -54,6 +62,9 @@ impl Command {
             Self::Replay(command) => command.run(context),
             Self::Convert(command) => command.run(context),
             Self::Studio(command) => command.run(context),
+            Self::Examples(command) => command.run(context),
+            Self::Completions(command) => command.run(),
+            Self::Manual(command) => command.run(),
             Self::Mcc(command) => command.run(context),
             Self::Maria(_) => Err(Error::usage("`maria` has options of its own, and comes first")),
         }

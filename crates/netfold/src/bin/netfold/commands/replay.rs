@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
-use netfold::{Ending, Error, Model, NamedTrace, ReplayError, Story, Trace};
-use serde_json::{Value, json};
+use netfold::Error;
+use netfold::traces::Replayed;
 
 use crate::arguments::{Context, ModelFile};
 use crate::terminal::{self, BAD, GOOD, plain};
@@ -21,49 +21,18 @@ pub struct Replay {
 impl Replay {
     pub fn run(self, context: &Context) -> Result<Status, Error> {
         let model = self.model.load(context)?;
-
-        let (mut status, mut runs) = (Status::Holds, Vec::new());
-        for NamedTrace { name, trace } in model.load_traces(&self.trace)? {
-            model.check_timing(&trace, &context.budget)?;
-            let (story, failure) = as_far_as_it_goes(&model, trace);
-            if failure.is_some() {
-                status = Status::False;
-            }
-            if context.json {
-                let mut keys = serde_json::Map::from_iter([
-                    ("name".into(), json!(name)),
-                    ("valid".into(), json!(failure.is_none())),
-                ]);
-                keys.extend(failure.map(|failure| ("reason".into(), json!(failure.reason))));
-                runs.push(Value::from_iter(keys.into_iter().chain(traces::json(&story))));
-            } else {
-                terminal::print(run_text(&name, &story, failure));
-            }
-        }
+        let traces = model.load_traces(&self.trace)?.into_iter();
+        let runs = traces.map(|trace| model.replay(trace, &context.budget)).collect::<Result<Vec<_>, _>>()?;
         if context.json {
-            terminal::print_json(&json!({ "valid": status == Status::Holds, "runs": runs }));
+            terminal::print_json(&netfold::json::replays(&runs));
+        } else {
+            runs.iter().map(run_text).for_each(terminal::print);
         }
-        Ok(status)
+        Ok(if runs.iter().all(|run| run.failure.is_none()) { Status::Holds } else { Status::False })
     }
 }
 
-/// The story of the whole trace, or of the steps before the one that fails.
-fn as_far_as_it_goes(model: &Model, mut trace: Trace) -> (Story, Option<ReplayError>) {
-    let mut earliest = None;
-    loop {
-        match model.story(&trace) {
-            Ok(story) => return (story, earliest),
-            Err(failure) => {
-                trace.steps.truncate(failure.step);
-                trace.times.truncate(failure.step);
-                trace.ending = Ending::Stop;
-                earliest = Some(failure);
-            }
-        }
-    }
-}
-
-fn run_text(name: &str, story: &Story, failure: Option<ReplayError>) -> String {
+fn run_text(Replayed { name, story, failure, .. }: &Replayed) -> String {
     let title = if name.is_empty() { String::new() } else { format!("{}\n", plain(name)) };
     let verdict = match failure {
         None => format!("{GOOD}valid{GOOD:#}"),

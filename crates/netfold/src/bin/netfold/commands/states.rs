@@ -3,7 +3,6 @@
 use std::path::PathBuf;
 
 use netfold::{Diagnostic, Error, Model, StateSpace, StatesOptions};
-use serde_json::{Value, json};
 
 use crate::arguments::{Context, ModelFile, spare_inputs};
 use crate::clustering::Clustering;
@@ -43,7 +42,7 @@ impl States {
             None => (context.work(|budget| netfold::states(&model, &options, budget))?, None),
         };
         if context.json {
-            let mut keys = space_json(&model, &space);
+            let mut keys = netfold::json::state_space(&model, &space);
             cluster.into_iter().for_each(|cluster| keys["cluster"] = cluster);
             terminal::print_json(&keys);
         } else {
@@ -92,41 +91,4 @@ fn space_text(model: &Model, space: &StateSpace) -> String {
         }
         (None, None) => format!("{size}\n{STRONG}{counts}{STRONG:#}"),
     }
-}
-
-fn space_json(model: &Model, space: &StateSpace) -> Value {
-    let mut keys = json!({
-        "places": model.place_count(),
-        "transitions": model.transition_count(),
-        "states": space.states.to_string(),
-        "edges": space.edges.to_string(),
-        "dead_states": space.dead_states.to_string(),
-        "complete": space.limit.is_none(),
-        "engine": space.engine,
-    });
-    if let Some(firings) = space.firings {
-        keys["firings"] = json!(firings.to_string());
-    }
-    if let Some(markings) = space.markings {
-        keys["markings"] = json!(markings.to_string());
-    }
-    if let Some(bytes) = space.disk_bytes {
-        keys["disk_bytes"] = json!(bytes);
-    }
-    if let Some(chance) = space.miss_chance {
-        keys["miss_chance"] = json!(chance);
-    }
-    if model.is_pn() {
-        findings::counts(&space.findings).into_iter().for_each(|(key, count)| keys[key] = count);
-        keys["findings"] = findings::json(model, &space.findings);
-    }
-    if let Some(limit) = &space.limit {
-        keys["reason"] = json!(limit.to_string());
-    }
-    if let Some(pump) = &space.pump {
-        (keys["states"], keys["edges"], keys["dead_states"]) =
-            (json!("unbounded"), json!("inf"), Value::Null);
-        traces::json(&traces::told(model, pump)).into_iter().for_each(|(key, value)| keys[key] = value);
-    }
-    keys
 }

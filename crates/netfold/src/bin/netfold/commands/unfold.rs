@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use netfold::unfolding::{Cutoff, End, Options, Order, ReadArcs, Size};
 use netfold::{Error, Format, Model, PrefixFormat, Unfolded};
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::arguments::{Context, ModelFile, spare_inputs};
 use crate::terminal::{self, STRONG, UNSURE, counted, grouped, plain};
@@ -97,7 +97,7 @@ impl Unfold {
         let unfolded = context.work(|budget| netfold::unfold(&model, &self.shape.options(), budget))?;
         let statistics = if self.shape.stats { statistics(&unfolded, context) } else { Vec::new() };
         if context.json {
-            let mut keys = prefix_json(&model, &unfolded);
+            let mut keys = netfold::json::prefix(&model, &unfolded);
             statistics.into_iter().for_each(|(key, _, value)| keys[key] = json!(value));
             terminal::print_json(&keys);
         } else {
@@ -133,32 +133,9 @@ fn prefix_text(model: &Model, unfolded: &Unfolded<'_>) -> String {
         }
         End::Unbounded(pump) => {
             let run = traces::brief(model, pump, "  ", traces::BRIEF_STEPS);
-            format!("{size}\n{UNSURE}unbounded{UNSURE:#}: {UNBOUNDED}\n{run}")
+            format!("{size}\n{UNSURE}unbounded{UNSURE:#}: {}\n{run}", Unfolded::UNBOUNDED)
         }
     }
-}
-
-const UNBOUNDED: &str = "no finite prefix is complete, since this run adds tokens for ever";
-
-pub fn prefix_json(model: &Model, unfolded: &Unfolded<'_>) -> Value {
-    let Size { histories, events, conditions, cutoffs } = unfolded.prefix.size();
-    let mut keys = json!({
-        "histories": histories,
-        "events": events,
-        "conditions": conditions,
-        "cutoffs": cutoffs,
-        "complete": unfolded.end == End::Complete,
-        "encoded": unfolded.prefix.is_encoded(),
-    });
-    match &unfolded.end {
-        End::Complete => {}
-        End::CutShort(limit) => keys["reason"] = json!(limit.to_string()),
-        End::Unbounded(pump) => {
-            keys["reason"] = json!(format!("the net is unbounded: {UNBOUNDED}"));
-            traces::json(&traces::told(model, pump)).into_iter().for_each(|(key, value)| keys[key] = value);
-        }
-    }
-    keys
 }
 
 /// Each figure with its JSON key and its meaning.

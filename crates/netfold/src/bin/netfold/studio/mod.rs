@@ -46,7 +46,8 @@ impl Studio {
         if let Some(root) = std::env::var_os(process::WORKER_VARIABLE) {
             worker::serve(Path::new(&root), context);
         }
-        let (folder, model) = Folder::around(&self.path).map_err(|e| Error::file("open", &self.path, e))?;
+        let path = editable(self.path)?;
+        let (folder, model) = Folder::around(&path).map_err(|e| Error::file("open", &path, e))?;
         let failed = |error| Error::usage(format!("cannot serve the studio on port {}: {error}", self.port));
         let service = Service::new(folder, model).map_err(failed)?;
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, self.port)).map_err(failed)?;
@@ -67,6 +68,19 @@ impl Studio {
             .map_err(failed)?;
         Ok(Status::Holds)
     }
+}
+
+/// The studio saves what it opens, so an example is copied to the current folder first.
+fn editable(path: PathBuf) -> Result<PathBuf, Error> {
+    let Some(file) = netfold::examples::at(&path)? else { return Ok(path) };
+    let (copy, is_written) = netfold::examples::write(Path::new("."), file)?;
+    let what = if is_written {
+        "The example was copied to"
+    } else {
+        "In place of the example, the studio opens your"
+    };
+    terminal::note(&format!("{what} {}.", copy.display()));
+    Ok(copy)
 }
 
 /// Locks a mutex. A request that panicked with it must not fail all later ones.

@@ -1,6 +1,5 @@
 //! `netfold analyze`.
 
-mod json;
 mod text;
 
 use std::ops::ControlFlow;
@@ -8,10 +7,8 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use netfold::analyze::{
-    Analysis, AnalysisReport, AnalyzeOptions, Analyzer, CoverGraph, Item, Listing, Side, Vector,
-};
-use netfold::{Directory, Error, Limit, Model, PlaceId, TransitionId};
+use netfold::Error;
+use netfold::analyze::{Analysis, AnalyzeOptions, Analyzer, CoverGraph};
 
 use crate::arguments::{Context, ModelFile, spare_inputs};
 use crate::{Status, terminal};
@@ -50,18 +47,6 @@ fn analysis_names() -> impl TypedValueParser<Value = Analysis> {
     })
 }
 
-/// Writes the report and then the lists, in one syntax.
-trait Printer {
-    fn report(&mut self, report: &AnalysisReport);
-    /// A list that makes no sense for this net.
-    fn omit(&mut self, listing: Listing, why: &str);
-    fn open(&mut self, listing: Listing);
-    fn item(&mut self, item: Item<'_>);
-    fn close(&mut self, listing: Listing, ending: &Result<(), Limit>);
-    fn finish(&mut self);
-    fn output(&mut self) -> &mut Output;
-}
-
 impl Analyze {
     pub fn run(self, context: &Context) -> Result<Status, Error> {
         let mut outputs = self.coverability_graph.iter().chain(&self.extended_graph);
@@ -85,72 +70,21 @@ impl Analyze {
             context.work(|_| analyzer.export(kind, &path))?;
         }
         let report = context.work(|_| analyzer.report())?;
-        let names = Names::new(net.model());
-        let printer: &mut dyn Printer =
-            if context.json { &mut json::Json::new(&names) } else { &mut text::Text::new(&names, is_brief) };
-        printer.report(&report);
-        let mut is_complete = is_complete(&report);
-        for listing in analyzer.listings() {
-            if let Some(why) = analyzer.objection(listing) {
-                printer.omit(listing, why);
-                continue;
-            }
-            printer.open(listing);
-            printer.output().items = 0;
-            printer.output().flush();
-            let ending = analyzer.list(listing, &mut |item| {
-                printer.item(item);
-                printer.output().flush_if_due()
+        let has_whole_lists = if context.json {
+            let mut output = Output::new();
+            let is_whole = netfold::json::analysis(&analyzer, &report, &mut |text| {
+                output.text.push_str(text);
+                output.flush_if_due()
             });
-            printer.close(listing, &ending);
-            is_complete &= ending.is_ok();
-        }
-        printer.finish();
-        printer.output().flush();
+            output.flush();
+            is_whole
+        } else {
+            text::Text::new(&analyzer.names(), is_brief).print(&analyzer, &report)
+        };
+        let is_complete = has_whole_lists && report.is_complete();
         // The process ends next, and freeing a large net piece by piece takes as long as its flows.
         std::mem::forget((report, analyzer, net.model().clone()));
         Ok(if is_complete { Status::Holds } else { Status::Unknown })
-    }
-}
-
-fn is_complete(report: &AnalysisReport) -> bool {
-    let mut verdicts = report.behaviour.iter().chain(&report.structure).chain(&report.workflow);
-    verdicts.all(|verdict| !verdict.applies || verdict.finding.verdict.is_ok())
-        && report.levels.iter().flatten().all(|level| level.at_least == level.at_most)
-        && report.flows.iter().all(|flows| flows.1.is_ok())
-        && !matches!(report.bounds, Some(Err(_)))
-        && !matches!(report.cover_sizes, Some(Err(_)))
-}
-
-/// The net that results speak of, and its names.
-struct Names<'a> {
-    model: &'a Model,
-    directory: Directory<'a>,
-}
-
-impl<'a> Names<'a> {
-    fn new(model: &'a Model) -> Self {
-        Self { model, directory: model.directory() }
-    }
-
-    fn of(&self, side: Side, node: u32) -> &'a str {
-        match side {
-            Side::Places => self.directory.show_place(PlaceId(node)),
-            Side::Transitions => self.directory.show_transition(TransitionId(node)),
-        }
-    }
-
-    /// Every name of one side.
-    fn all(&self, side: Side) -> impl Iterator<Item = &'a str> {
-        let count =
-            if side == Side::Places { self.model.place_count() } else { self.model.transition_count() };
-        (0..count as u32).map(move |node| self.of(side, node))
-    }
-
-    /// The value of a weighted sum of places in the initial marking.
-    fn initial_value(&self, sum: &Vector) -> netfold::analyze::Int {
-        let net = self.model.as_net().expect("analyses run on place/transition nets");
-        sum.dot(|place| net[PlaceId(place)].initial.into())
     }
 }
 

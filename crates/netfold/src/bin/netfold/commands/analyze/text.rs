@@ -5,10 +5,12 @@ use std::collections::BTreeMap;
 use std::fmt::{Display, Write};
 
 use anstyle::Style;
-use netfold::analyze::{AnalysisReport, Item, Level, Listing, Side, Vector, Verdict, marking_text};
+use netfold::analyze::{
+    AnalysisReport, Analyzer, Item, Level, Listing, Names, Side, Vector, Verdict, marking_text,
+};
 use netfold::{Extent, Limit};
 
-use super::{Names, Output, Printer};
+use super::Output;
 use crate::terminal::{BAD, FAINT, GOOD, STRONG, UNSURE, counted, grouped, listed, plain};
 use crate::traces;
 
@@ -217,7 +219,30 @@ fn level_text(&(at_least, at_most): &(u8, u8)) -> String {
     }
 }
 
-impl Printer for Text<'_> {
+impl Text<'_> {
+    /// Prints the report and then the lists, and says whether no limit cut a list short.
+    pub fn print(&mut self, analyzer: &Analyzer<'_>, report: &AnalysisReport) -> bool {
+        self.report(report);
+        let mut is_complete = true;
+        for listing in analyzer.listings() {
+            if let Some(why) = analyzer.objection(listing) {
+                self.omit(listing, why);
+                continue;
+            }
+            self.open(listing);
+            self.output.items = 0;
+            self.output.flush();
+            let ending = analyzer.list(listing, &mut |item| {
+                self.item(item);
+                self.output.flush_if_due()
+            });
+            self.close(&ending);
+            is_complete &= ending.is_ok();
+        }
+        self.output.flush();
+        is_complete
+    }
+
     fn report(&mut self, report: &AnalysisReport) {
         let model = self.names.model;
         let mut sizes =
@@ -334,7 +359,7 @@ impl Printer for Text<'_> {
         self.items += 1;
     }
 
-    fn close(&mut self, _: Listing, ending: &Result<(), Limit>) {
+    fn close(&mut self, ending: &Result<(), Limit>) {
         match ending {
             Ok(()) if self.items == 0 => self.line("  none"),
             Ok(()) => {}
@@ -342,11 +367,5 @@ impl Printer for Text<'_> {
                 self.line(format_args!("  {UNSURE}incomplete{UNSURE:#}: {}", plain(&limit.to_string())))
             }
         }
-    }
-
-    fn finish(&mut self) {}
-
-    fn output(&mut self) -> &mut Output {
-        &mut self.output
     }
 }

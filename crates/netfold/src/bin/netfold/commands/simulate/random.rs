@@ -33,8 +33,10 @@ pub fn run(request: &Request, context: &Context) -> Result<Status, Error> {
     if context.json {
         let mut keys = summary_json(&experiment, &report);
         keys["timed"] = json!(model.has_timing());
-        let failures = model.is_pn().then(|| ("findings".to_owned(), findings::json(model, &findings)));
-        let more = failures.into_iter().chain(sheet.json()).chain(story.iter().flat_map(traces::json));
+        let failures =
+            model.is_pn().then(|| ("findings".to_owned(), netfold::json::findings(model, &findings)));
+        let more =
+            failures.into_iter().chain(sheet.json()).chain(story.iter().flat_map(netfold::json::story));
         more.for_each(|(key, value)| keys[key] = value);
         terminal::print_json(&keys);
     } else if options.csv {
@@ -65,25 +67,21 @@ fn experiment(request: &Request, context: &Context) -> Result<Experiment, Error>
     if options.time.is_some_and(|time| options.warmup > 0.0 && options.warmup >= time) {
         return Err(Error::usage("--warmup must end before --time"));
     }
-    let usual_steps = if request.until.is_some() { 1_000_000 } else { 10_000 };
-    let steps = options.steps.or(options.time.is_none().then_some(usual_steps));
-    let is_plain_walk = !is_timed && request.conditions.is_empty() && request.until.is_none();
-    let runs = options.runs.unwrap_or(if is_plain_walk { 1 } else { 30 });
+    let usual = request.model.experiment(request.conditions.clone(), request.until.clone(), options.time);
+    let (steps, runs) = (options.steps.or(usual.steps), options.runs.unwrap_or(usual.runs));
     Ok(Experiment {
         seed: context.seed,
         runs,
         steps,
-        time: options.time,
         warmup: options.warmup,
         confidence: options.confidence,
-        conditions: request.conditions.clone(),
-        until: request.until.clone(),
         plot: request.plan(options.time.or(steps.filter(|_| !is_timed).map(|steps| steps as f64)))?,
         keep_trace: match options.trace {
             Some(_) => u64::MAX,
             None if runs == 1 => traces::BRIEF_STEPS as u64,
             None => 0,
         },
+        ..usual
     })
 }
 

@@ -1,7 +1,6 @@
 //! Work that may take long, and has a process to itself. Its results are the JSON of the command line.
 
 use std::collections::HashMap;
-use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::time::Duration;
 
 use clap::Parser;
@@ -20,7 +19,7 @@ use super::game::PROPERTIES;
 use crate::arguments::Context;
 use crate::studio::failure::{Failure, Kind, Result, diagnostics};
 use crate::studio::service::timeout;
-use crate::{CommandLine, commands, findings, terminal};
+use crate::{CommandLine, terminal};
 
 const TICK: Duration = Duration::from_millis(200);
 /// Lists that can explode end, as incomplete, when a report has this many bytes.
@@ -50,18 +49,15 @@ pub fn run(
     let budget = timeout(&request).into_iter().fold(context.budget.clone(), Budget::with_timeout);
     let (request, context) =
         (serde_json::from_value(request)?, Context { json: true, budget, ..context.clone() });
-    let (running, ended) = channel::<()>();
-    std::thread::scope(|scope| {
-        let budget = &context.budget;
-        scope.spawn(move || {
-            while ended.recv_timeout(TICK) == Err(RecvTimeoutError::Timeout) {
-                let (Progress { count, unit }, seconds) = (budget.progress(), budget.elapsed().as_secs_f64());
-                let progress =
-                    json!({ "count": count, "unit": unit, "seconds": seconds, "bytes": budget.resident() });
-                emit(&json!({ "progress": progress }));
-            }
-        });
-        let (_running, model) = (running, load(budget)?);
+    let budget = &context.budget;
+    let tell = |Progress { count, unit }| {
+        let seconds = budget.elapsed().as_secs_f64();
+        let progress =
+            json!({ "count": count, "unit": unit, "seconds": seconds, "bytes": budget.resident() });
+        emit(&json!({ "progress": progress }));
+    };
+    netfold::watch(budget, TICK, tell, || {
+        let model = load(budget)?;
         match name {
             "check" => check(&model, request, &context),
             "analyze" => analyze(&model, &request, &context),
@@ -108,8 +104,7 @@ fn check(model: &Model, request: Request, context: &Context) -> Result<Value> {
         }
         told
     };
-    let tell =
-        |checked: &Checked| with_file(commands::check::result_json(model, checked), &checked.answer.trace);
+    let tell = |checked: &Checked| with_file(netfold::json::answer(model, checked), &checked.answer.trace);
     let on_answer = |stated: &Stated, answer: &Answer| {
         let told = tell(&Checked { stated: stated.clone(), answer: answer.clone() });
         for (index, _) in asked.iter().enumerate().filter(|(_, asked)| asked.property == stated.property) {
@@ -117,7 +112,7 @@ fn check(model: &Model, request: Request, context: &Context) -> Result<Value> {
         }
     };
     let report = netfold::check_streaming(model, &properties, &options, &context.budget, &on_answer)?;
-    let mut found = findings::json(model, &report.findings);
+    let mut found = netfold::json::findings(model, &report.findings);
     for (told, finding) in found.as_array_mut().into_iter().flatten().zip(&report.findings) {
         *told = with_file(told.take(), &finding.trace);
     }
@@ -152,7 +147,7 @@ fn origins<'a>(model: &'a Model, net: &Expanded<'_>) -> [Vec<Option<&'a str>>; 2
 fn unfold(model: &Model, request: &Request, budget: &Budget) -> Result<Value> {
     let unfolded =
         netfold::unfold(model, &Options { max_events: request.max_events, ..Options::default() }, budget)?;
-    let (mut told, prefix) = (commands::unfold::prefix_json(model, &unfolded), &unfolded.prefix);
+    let (mut told, prefix) = (netfold::json::prefix(model, &unfolded), &unfolded.prefix);
     let (mut named, mut cutoffs) = (HashMap::new(), Vec::new());
     if prefix.conditions().len() + prefix.events().count() <= MAX_DRAWN_NODES {
         let (page, [places, transitions]) =

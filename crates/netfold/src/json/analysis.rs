@@ -1,25 +1,54 @@
 //! The report as one JSON object, written key by key so that long lists need not be held.
 
 use std::fmt::{Display, Write};
+use std::ops::ControlFlow;
 
-use netfold::Limit;
-use netfold::analyze::{AnalysisReport, Count, Item, Listing, Side, Vector, Verdict};
 use serde_json::{Map, Value, json};
 
-use super::{Names, Output, Printer};
-use crate::traces::{self, number_or_text};
+use super::{number, trace};
+use crate::TransitionId;
+use crate::analyze::{AnalysisReport, Analyzer, Count, Item, Listing, Names, Side, Vector, Verdict};
 
-pub struct Json<'a> {
+/// Gives `write` what `analyze` prints, piece by piece: the analyzer's report, and then its lists as they are found.
+/// A list ends where `write` breaks. Says whether no limit cut a list short.
+pub fn analysis(analyzer: &Analyzer<'_>, report: &AnalysisReport, write: Sink<'_>) -> bool {
+    let names = &analyzer.names();
+    let mut json = Json { names, text: String::new(), write, separators: ["{", ""], evidence: Map::new() };
+    json.report(report);
+    let mut is_complete = true;
+    for listing in analyzer.listings() {
+        let (key, [open, close]) = syntax(listing);
+        if let Some(why) = analyzer.objection(listing) {
+            json.null(key, false, why);
+            continue;
+        }
+        json.key(key, open);
+        _ = json.flush();
+        let ending = analyzer.list(listing, &mut |item| {
+            json.item(item);
+            json.flush()
+        });
+        json.text.push(close);
+        if let Err(limit) = ending {
+            is_complete = false;
+            json.evidence.insert(key.to_owned(), json!({ "complete": false, "reason": limit.to_string() }));
+        }
+    }
+    json.finish();
+    is_complete
+}
+
+type Sink<'a> = &'a mut dyn FnMut(&str) -> ControlFlow<()>;
+
+struct Json<'a> {
     names: &'a Names<'a>,
-    output: Output,
+    /// What `write` has not been given yet.
+    text: String,
+    write: Sink<'a>,
     /// What goes before the next key, and before the next item of a list.
     separators: [&'static str; 2],
     /// For each key, why it has its value.
     evidence: Map<String, Value>,
-}
-
-fn number(value: impl Display) -> Value {
-    number_or_text(&value.to_string())
 }
 
 /// The key of a list, and its brackets.
@@ -37,20 +66,22 @@ fn syntax(listing: Listing) -> (&'static str, [char; 2]) {
     }
 }
 
-impl<'a> Json<'a> {
-    pub fn new(names: &'a Names<'a>) -> Self {
-        Self { names, output: Output::new(), separators: ["{", ""], evidence: Map::new() }
+impl Json<'_> {
+    fn flush(&mut self) -> ControlFlow<()> {
+        let flow = (self.write)(&self.text);
+        self.text.clear();
+        flow
     }
 
     fn key(&mut self, key: &str, value: impl Display) {
         let separator = std::mem::replace(&mut self.separators[0], ",");
-        _ = write!(self.output.text, "{separator}\n  {}: {value}", json!(key));
+        _ = write!(self.text, "{separator}\n  {}: {value}", json!(key));
         self.separators[1] = "";
     }
 
     fn element(&mut self, value: impl Display) {
         let separator = std::mem::replace(&mut self.separators[1], ",");
-        _ = write!(self.output.text, "{separator}\n    {value}");
+        _ = write!(self.text, "{separator}\n    {value}");
     }
 
     /// A key that has no value, for a reason.
@@ -73,8 +104,7 @@ impl<'a> Json<'a> {
         let (mut evidence, model) =
             (json!({ "reason": finding.reason }), restarted.as_ref().unwrap_or(self.names.model));
         if !finding.traces.is_empty() {
-            evidence["runs"] =
-                finding.traces.iter().map(|trace| traces::json(&traces::told(model, trace))).collect();
+            evidence["runs"] = finding.traces.iter().map(|run| trace(model, run)).collect();
         }
         if let Some(witness) = witness {
             let key = if witness.side == Side::Places { "places" } else { "transitions" };
@@ -83,9 +113,7 @@ impl<'a> Json<'a> {
         }
         self.evidence.insert(name.clone(), evidence);
     }
-}
 
-impl Printer for Json<'_> {
     fn report(&mut self, report: &AnalysisReport) {
         let names = self.names;
         self.key("places", names.model.place_count());
@@ -141,9 +169,9 @@ impl Printer for Json<'_> {
                     self.key(key, '[');
                     for flow in flows {
                         self.element(self.vector(*side, flow));
-                        self.output.flush_if_full();
+                        _ = self.flush();
                     }
-                    self.output.text.push(']');
+                    self.text.push(']');
                 }
                 Err(limit) => self.null(key, true, limit),
             }
@@ -153,18 +181,9 @@ impl Printer for Json<'_> {
         }
     }
 
-    fn omit(&mut self, listing: Listing, why: &str) {
-        self.null(syntax(listing).0, false, why);
-    }
-
-    fn open(&mut self, listing: Listing) {
-        let (key, [open, _]) = syntax(listing);
-        self.key(key, open);
-    }
-
     fn item(&mut self, item: Item<'_>) {
         let names = self.names;
-        let transition = |id: &netfold::TransitionId| names.of(Side::Transitions, id.0);
+        let transition = |id: &TransitionId| names.of(Side::Transitions, id.0);
         let count = |count| if let Count::Finite(tokens) = count { number(tokens) } else { "inf".into() };
         let (key, value): (_, Value) = match item {
             Item::Marking(counts) => {
@@ -192,23 +211,12 @@ impl Printer for Json<'_> {
         }
     }
 
-    fn close(&mut self, listing: Listing, ending: &Result<(), Limit>) {
-        let (key, [_, close]) = syntax(listing);
-        self.output.text.push(close);
-        if let Err(limit) = ending {
-            self.evidence.insert(key.to_owned(), json!({ "complete": false, "reason": limit.to_string() }));
-        }
-    }
-
     fn finish(&mut self) {
         self.key("evidence", '{');
         for (key, evidence) in std::mem::take(&mut self.evidence) {
             self.element(format_args!("{}: {evidence}", json!(key)));
         }
-        self.output.text.push_str("}\n}\n");
-    }
-
-    fn output(&mut self) -> &mut Output {
-        &mut self.output
+        self.text.push_str("}\n}\n");
+        _ = self.flush();
     }
 }
