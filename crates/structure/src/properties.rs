@@ -195,22 +195,39 @@ impl<'a> StructuralSolver<'a> {
 
     /// Decides a property.
     pub fn decide(&mut self, property: Structural, effort: &mut Effort) -> Result<Witness, Limit> {
-        if let Some(witness) = self.recall(property) {
-            return Ok(witness);
-        }
         let [yes, no] = property.patterns();
-        let guesses = [Self::guess_by_elimination, Self::guess_by_semiflows];
-        if let Some(guess) = guesses.get(self.guesses_made[yes.side as usize]) {
-            self.guesses_made[yes.side as usize] += 1;
-            let steps = GUESS_STEPS_PER_ARC * self.incidence.rows(Side::Transitions).size() as u64;
-            guess(self, yes.side, &mut effort.at_most(steps));
-            return self.decide(property, effort);
+        let steps = GUESS_STEPS_PER_ARC * self.incidence.rows(Side::Transitions).size() as u64;
+        for stage in 0.. {
+            if let Some(witness) = self.recall(property) {
+                return Ok(witness);
+            }
+            let made = &mut self.guesses_made[yes.side as usize];
+            let mut is_due = |guess: usize| std::mem::replace(made, (*made).max(guess + 1)) == guess;
+            match stage {
+                0 if is_due(0) => self.guess_by_elimination(yes.side, &mut effort.at_most(steps)),
+                1 => _ = effort.portion(steps, |effort| self.guess_by_simplex([yes, no], effort))?,
+                2 if is_due(1) => self.guess_by_semiflows(yes.side, &mut effort.at_most(steps)),
+                3 => self.guess_by_simplex([yes, no], effort)?,
+                0 | 2 => {}
+                _ => break,
+            }
         }
         match self.system(yes).or_else(&self.system(no), effort)? {
             Ok(point) => self.learn(yes.side, point.numerators),
             Err(point) => self.learn(no.side, point.numerators),
         }
         Ok(self.recall(property).expect("a solution of a pattern's system meets the pattern"))
+    }
+
+    /// Solves the system with fewer rows, which is the quicker. Its refutation is a solution of the other.
+    fn guess_by_simplex(&mut self, [yes, no]: [Pattern; 2], effort: &mut Effort) -> Result<(), Limit> {
+        let rows = |pattern: &Pattern| self.incidence.rows(pattern.side.other()).height();
+        let smaller = std::cmp::min_by_key(yes, no, rows);
+        match self.system(smaller).guess(rows(&smaller), effort)? {
+            Ok(weights) => self.learn(smaller.side, weights),
+            Err(weights) => self.learn(smaller.side.other(), weights),
+        }
+        Ok(())
     }
 
     /// Learns the flow in which every free variable is 1.

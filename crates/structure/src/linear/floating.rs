@@ -1,17 +1,12 @@
 //! A vertex suggested in floating point and rebuilt exactly. Nothing here is trusted.
 
-use std::time::Duration;
-
-use microlp::{ComparisonOp, OptimizationDirection, Problem};
 use netfold_model::Limit;
 
+use super::bounds::{UNBOUNDED, View};
+use super::revised::{Outcome, Simplex};
 use super::{Domain, Relation, System};
 use crate::Effort;
 use crate::algebra::{Echelon, Matrix, Vector};
-
-/// How long the solver runs between two looks at the budget, and what that counts as.
-const SLICE: Duration = Duration::from_millis(50);
-const STEPS_PER_SLICE: usize = 5_000_000;
 
 /// A value below this, relative to the terms that make it up, is taken for zero.
 const TOLERANCE: f64 = 1e-8;
@@ -21,7 +16,16 @@ const GRID: f64 = 720_720.0;
 
 /// A ray that is likely to satisfy the system.
 pub(super) fn suggest(system: &System, effort: &mut Effort) -> Result<Option<Vector>, Limit> {
-    let Some(values) = approximate(system, effort)? else { return Ok(None) };
+    Ok(guess(system, effort)?.ok())
+}
+
+/// The same, or else weights for the constraints that are likely to refute it, up to their sign and to those
+/// that bound one variable.
+pub(super) fn guess(system: &System, effort: &mut Effort) -> Result<Result<Vector, Vector>, Limit> {
+    let values = match approximate(system, effort)? {
+        Ok(values) => values,
+        Err(weights) => return Ok(Err(weights)),
+    };
     let is_used = |variable: u32| values[variable as usize].abs() > TOLERANCE;
     let mut tight = Matrix::new(values.len());
     for (row, relation) in system.constraints() {
@@ -32,35 +36,38 @@ pub(super) fn suggest(system: &System, effort: &mut Effort) -> Result<Option<Vec
         }
     }
     let solved = Echelon::new(&tight, |variable| u32::from(variable == system.unit()), effort)?;
-    Ok(Some(solved.solution(|free| ((values[free as usize] * GRID).round() as i64).into())))
+    Ok(Ok(solved.solution(|free| ((values[free as usize] * GRID).round() as i64).into())))
 }
 
-/// The value of each column, the constant's too, unless the solver finds none.
-fn approximate(system: &System, effort: &mut Effort) -> Result<Option<Vec<f64>>, Limit> {
+/// The value of each column, the constant's too, or else the weights of a refutation, if any.
+fn approximate(system: &System, effort: &mut Effort) -> Result<Result<Vec<f64>, Vector>, Limit> {
     effort.spend(system.rows.size())?;
-    let mut problem = Problem::new(OptimizationDirection::Minimize);
-    problem.set_time_limit(SLICE);
-    // Equal costs make the dual simplex stall on the symmetries of a net.
-    let cost = |variable: u32| 1.0 + f64::from(variable.wrapping_mul(0x9E37_79B9) >> 8) / f64::from(1 << 26);
-    let variables: Vec<_> = ((0..).zip(&system.domains))
-        .map(|(variable, domain)| match domain {
-            Domain::NonNegative => problem.add_var(cost(variable), (0.0, f64::INFINITY)),
-            Domain::Free => problem.add_var(0.0, (f64::NEG_INFINITY, f64::INFINITY)),
-        })
-        .collect();
-    for (row, relation) in system.constraints() {
-        let bound = row.last().filter(|last| last.0 == system.unit()).map_or(0, |last| -last.1);
-        let sum = row.iter().filter_map(|&(at, weight)| Some((*variables.get(at as usize)?, weight as f64)));
-        let comparison = if relation == Relation::Equal { ComparisonOp::Eq } else { ComparisonOp::Ge };
-        problem.add_constraint(sum, comparison, bound as f64);
-    }
-    let mut attempt = problem.solve();
-    while let Ok(outcome) = attempt {
-        if let Some(solution) = outcome.solution() {
-            return Ok(Some(variables.iter().map(|&at| solution.var_value(at)).chain([1.0]).collect()));
+    let floor = |domain: &Domain| [if *domain == Domain::Free { UNBOUNDED } else { 0 }, UNBOUNDED];
+    let mut of_columns: Vec<_> = system.domains.iter().flat_map(floor).collect();
+    let (mut sums, mut lower, mut indexes) = (Matrix::new(system.domains.len()), Vec::new(), Vec::new());
+    for (index, (row, relation)) in (0..).zip(system.constraints()) {
+        let (sum, bound) = match row {
+            [sum @ .., (last, negated)] if *last == system.unit() => (sum, -negated),
+            sum => (sum, 0),
+        };
+        if let ([(variable, weight @ (-1 | 1))], Relation::AtLeast) = (sum, relation) {
+            let least = &mut of_columns[View::signed(*variable, (*weight).into()).index()];
+            *least = bound.max(*least);
+        } else {
+            sums.push(sum.iter().copied());
+            indexes.push(index);
+            lower.extend([bound, if relation == Relation::Equal { -bound } else { UNBOUNDED }]);
         }
-        effort.spend(STEPS_PER_SLICE)?;
-        attempt = outcome.resume();
     }
-    Ok(None)
+    lower.extend(of_columns);
+    let mut simplex = Simplex::new(&sums.transposed(), std::iter::repeat(0));
+    Ok(match simplex.solve(&lower, effort)? {
+        Outcome::Feasible => Ok(simplex.values[sums.height()..].iter().copied().chain([1.0]).collect()),
+        Outcome::Infeasible(proof) => {
+            let of_row =
+                |(row, weight): (u32, i128)| Some((*indexes.get(row as usize)?, (weight as i64).into()));
+            Err(proof.weights().filter_map(of_row).collect())
+        }
+        Outcome::Unclear => Err(Vector(Vec::new())),
+    })
 }

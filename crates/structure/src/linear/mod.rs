@@ -4,7 +4,10 @@
 //! A floating-point solver suggests which inequalities are tight, elimination finds that vertex exactly, and the
 //! check decides. Where that fails, and on tiny systems, a simplex in exact arithmetic takes over.
 
+pub(crate) mod bounds;
+mod factor;
 mod floating;
+pub(crate) mod revised;
 mod simplex;
 
 use netfold_model::Limit;
@@ -95,6 +98,15 @@ impl System {
             Ok(point) => Feasibility::Solved(point),
             Err(weights) => Feasibility::Refuted(weights.numerators),
         })
+    }
+
+    /// One floating-point pass, of which nothing is checked: a multiple of a solution, or else weights for the
+    /// last `count` constraints in a refutation, up to their sign.
+    pub(crate) fn guess(&self, count: usize, effort: &mut Effort) -> Result<Result<Vector, Vector>, Limit> {
+        let first = (self.relations.len() - count) as u32;
+        let shifted = |(index, weight): (u32, Int)| Some((index.checked_sub(first)?, weight));
+        Ok(floating::guess(self, effort)?
+            .map_err(|weights| weights.0.into_iter().filter_map(shifted).collect()))
     }
 
     /// Of two systems of which exactly one has a solution, a solution of this one or else of the other.

@@ -11,12 +11,12 @@ use std::collections::BinaryHeap;
 
 use netfold_model::{Limit, Tokens, TransitionId};
 
-use super::bounds::{Bound, View};
 use super::goal::Goal;
 use super::search::Search;
 use super::theory::Theory;
 use super::{Attempt, Candidate, Technique};
 use crate::Effort;
+use crate::linear::bounds::{Bound, View};
 
 /// How often the solution for one box is refined.
 const REFINEMENTS: u32 = 2;

@@ -4,10 +4,10 @@ use foldhash::HashMap;
 use netfold_model::net::Touch;
 use netfold_model::{Atom, Formula, Limit, Linear, Tokens, TransitionId};
 
-use super::bounds::{Bound, View, common_divisor};
 use super::pairs::tokens_left;
 use super::theory::Theory;
 use crate::Effort;
+use crate::linear::bounds::{Bound, View, common_divisor};
 
 /// The most transitions above one whose priority is taken into account.
 const MAX_OUTRANKING: usize = 64;

@@ -7,11 +7,11 @@
 use netfold_model::Limit;
 use netfold_model::net::{Features, Touch};
 
-use super::bounds::{Bound, UNBOUNDED, View};
-use super::simplex::{Outcome, Simplex};
 use super::theory::Theory;
 use super::{Prover, Technique};
 use crate::free_choice::fatal_siphon;
+use crate::linear::bounds::{Bound, UNBOUNDED, View};
+use crate::linear::revised::{Outcome, Simplex};
 use crate::{Class, Effort, Incidence, Topology};
 
 impl Prover<'_> {

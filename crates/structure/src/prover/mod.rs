@@ -20,8 +20,6 @@
 //! ```
 
 mod backward;
-mod bounds;
-mod factor;
 mod goal;
 mod liveness;
 mod pairs;
@@ -30,7 +28,6 @@ mod refine;
 mod rewrite;
 mod search;
 mod shorten;
-mod simplex;
 mod solver;
 mod theory;
 mod units;
@@ -40,13 +37,13 @@ use std::hash::BuildHasher;
 use foldhash::HashMap;
 use netfold_model::{Atom, Formula, Limit, Linear, Net, Query, Semantics, TransitionId};
 
-use self::bounds::{Bound, Inequality, View};
 use self::goal::{Goal, Translator};
 pub use self::ranges::Range;
 pub use self::rewrite::{decisive_target, rewrite};
 use self::search::Search;
 use self::theory::Theory;
 use crate::Effort;
+use crate::linear::bounds::{Bound, Inequality, View};
 
 /// The steps that the pairs get before the first question. Later they get as many as the questions took.
 const FIRST_STUDY: u64 = 4_000_000;
@@ -158,12 +155,6 @@ pub struct Prover<'a> {
     constants: HashMap<Formula, bool>,
     ceilings: HashMap<Linear, (i128, Technique)>,
     study_credit: u64,
-}
-
-/// A number between 0 and 1 that looks random.
-fn noise(seed: u64, index: u64) -> f64 {
-    let mixed = (index ^ seed << 32).wrapping_add(1).wrapping_mul(0x9E37_79B9_7F4A_7C15);
-    ((mixed ^ mixed >> 32).wrapping_mul(0xD6E8_FEB8_6659_FD93) >> 40) as f64 / f64::from(1 << 24)
 }
 
 fn leads_into(net: &Net, run: &[TransitionId], target: &Formula) -> bool {

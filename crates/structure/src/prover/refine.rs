@@ -6,11 +6,11 @@ use netfold_model::net::Touch;
 use netfold_model::{PlaceId, TransitionId};
 
 use super::Candidate;
-use super::bounds::Bound;
 use super::pairs::tokens_left;
-use super::simplex::TOLERANCE;
 use super::theory::Theory;
 use crate::algebra::Matrix;
+use crate::linear::bounds::Bound;
+use crate::linear::revised::TOLERANCE;
 use crate::{PlaceSet, Topology};
 
 /// A place and a direction: more tokens than at the start, or fewer.

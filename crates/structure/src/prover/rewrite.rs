@@ -30,11 +30,19 @@ pub(super) fn sorted(original: &Query, formula: Formula) -> Query {
 
 /// Markings of which any reachable one settles the query, and the verdict that it gives.
 pub fn decisive_target(query: &Query) -> Option<(Formula, bool)> {
+    /// Markings in which a formula has this value, dead ones included.
+    fn sure(formula: &Formula, value: bool) -> Formula {
+        if formula.is_propositional() {
+            return implying(formula, value);
+        }
+        let at_the_end = junction(true, vec![DEADLOCK, implying(&when_dead(formula), value)]);
+        junction(false, vec![implying(formula, value), at_the_end])
+    }
     fn target(formula: &Formula, verdict: bool) -> Formula {
         match (formula, operator(formula)) {
-            (_, Some((Paths::Exists, Formula::Finally(a)))) if verdict => implying(a, true),
+            (_, Some((Paths::Exists, Formula::Finally(a)))) if verdict => sure(a, true),
             (_, Some((Paths::All | Paths::Linear, Formula::Globally(a)))) if !verdict => {
-                junction(false, vec![implying(a, false), target(a, false)])
+                junction(false, vec![sure(a, false), target(a, false)])
             }
             (Formula::And(parts) | Formula::Or(parts), _) if matches!(formula, Formula::Or(_)) == verdict => {
                 junction(false, parts.iter().map(|part| target(part, verdict)).collect())
@@ -241,6 +249,24 @@ fn implying(formula: &Formula, value: bool) -> Formula {
         (_, Some(_)) => Formula::Const(false),
         _ if value => formula.clone(),
         _ => !formula.clone(),
+    }
+}
+
+/// A propositional formula with the same value in each dead marking.
+pub(super) fn when_dead(formula: &Formula) -> Formula {
+    match (formula, operator(formula)) {
+        (Formula::Atom(atom @ (Atom::Deadlock | Atom::Fireable(_))), _) => {
+            Formula::Const(*atom == Atom::Deadlock)
+        }
+        (Formula::Not(inner), _) => negated(&when_dead(inner)),
+        (Formula::And(parts) | Formula::Or(parts), _) => {
+            junction(matches!(formula, Formula::And(_)), parts.iter().map(when_dead).collect())
+        }
+        (_, Some((paths @ (Paths::Exists | Paths::All), Formula::Next(_)))) => {
+            Formula::Const(paths == Paths::All)
+        }
+        (_, Some((_, path))) => when_dead(path.children().last().expect("an operator has an operand")),
+        _ => formula.clone(),
     }
 }
 

@@ -5,13 +5,13 @@
 
 use netfold_model::Limit;
 
-use super::bounds::{Bound, Inequality, View};
 use super::goal::Goal;
-use super::simplex::{Outcome, TOLERANCE};
 use super::solver::Lattice;
 use super::theory::Theory;
-use super::{Attempt, Candidate, Technique, noise};
+use super::{Attempt, Candidate, Technique};
 use crate::Effort;
+use crate::linear::bounds::{Bound, Inequality, View};
+use crate::linear::revised::{Outcome, TOLERANCE, noise};
 
 /// The conflicts before the first restart.
 const FIRST_RESTART: usize = 100;

@@ -3,9 +3,11 @@
 //! If no step leads into a set of markings, it is reached only from within. If every run ends, whatever holds
 //! at the end of a run holds finally, and whatever finally holds for good holds at the end.
 
-use netfold_model::{Atom, Formula, Query};
+use netfold_model::{Formula, Query};
 
-use super::rewrite::{DEADLOCK, Paths, as_formula, holds_earlier, junction, negated, operator, sorted};
+use super::rewrite::{
+    DEADLOCK, Paths, as_formula, holds_earlier, junction, negated, operator, sorted, when_dead,
+};
 use super::{Attempt, Method, Prover, REFINEMENTS, rewrite};
 use crate::Effort;
 
@@ -32,24 +34,6 @@ struct Shortener<'s, 'a, 'e> {
     prover: &'s mut Prover<'a>,
     always_ends: bool,
     effort: &'s mut Effort<'e>,
-}
-
-/// A propositional formula with the same value in each dead marking.
-fn when_dead(formula: &Formula) -> Formula {
-    match (formula, operator(formula)) {
-        (Formula::Atom(atom @ (Atom::Deadlock | Atom::Fireable(_))), _) => {
-            Formula::Const(*atom == Atom::Deadlock)
-        }
-        (Formula::Not(inner), _) => negated(&when_dead(inner)),
-        (Formula::And(parts) | Formula::Or(parts), _) => {
-            junction(matches!(formula, Formula::And(_)), parts.iter().map(when_dead).collect())
-        }
-        (_, Some((paths @ (Paths::Exists | Paths::All), Formula::Next(_)))) => {
-            Formula::Const(paths == Paths::All)
-        }
-        (_, Some((_, path))) => when_dead(path.children().last().expect("an operator has an operand")),
-        _ => formula.clone(),
-    }
 }
 
 impl Shortener<'_, '_, '_> {

@@ -8,9 +8,9 @@ use std::collections::BinaryHeap;
 
 use netfold_model::Limit;
 
-use super::bounds::{Bound, Inequality, UNBOUNDED, View};
 use super::pairs::Pairs;
 use crate::Effort;
+use crate::linear::bounds::{Bound, Inequality, UNBOUNDED, View};
 
 const NO_EVENT: u32 = u32::MAX;
 

@@ -8,12 +8,12 @@ use foldhash::{HashMap, HashSet};
 use netfold_model::net::Touch;
 use netfold_model::{Limit, Net, Tokens, TransitionId};
 
-use super::bounds::{Bound, Inequality, MAX_WEIGHT, View, common_divisor};
 use super::pairs::{MAX_PLACES, Pairs, has};
 use super::ranges::{Range, narrow};
-use super::simplex::Simplex;
 use super::solver::{Lattice, Solver};
 use crate::algebra::{Echelon, Matrix};
+use crate::linear::bounds::{Bound, Inequality, MAX_WEIGHT, View, common_divisor};
+use crate::linear::revised::Simplex;
 use crate::{Effort, Topology};
 
 /// Each inequality slows propagation down, so they may have only this many terms for each arc of the net.

@@ -5,9 +5,9 @@
 
 use netfold_model::{Limit, PlaceId, Tokens};
 
-use super::bounds::Inequality;
 use super::theory::Theory;
 use crate::Effort;
+use crate::linear::bounds::Inequality;
 
 impl Theory<'_> {
     /// Looks for such a set around each unit that has a place which may hold two tokens.

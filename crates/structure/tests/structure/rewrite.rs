@@ -1,6 +1,6 @@
 use std::cell::Cell;
 
-use netfold_model::{Formula, Net, Query};
+use netfold_model::{Atom, Formula, Linear, Net, PlaceId, Query};
 use netfold_structure::prover::{decisive_target, rewrite};
 use netfold_tester::proptest::strategy::Strategy;
 use netfold_tester::{FormulaPlan, Graph, Shape, ctl_formulas, for_all, ltl_formulas, nets};
@@ -45,4 +45,13 @@ fn rewriting_keeps_ctl_verdicts() {
 #[test]
 fn rewriting_keeps_ltl_verdicts() {
     keeps_verdicts(3000, ltl_formulas(), Query::Ltl);
+}
+
+#[test]
+fn a_dead_marking_can_settle_a_nested_formula() {
+    let is_empty = Formula::at_most(Linear::sum([PlaceId(0)]), 0);
+    let can_fill = Formula::Exists(Box::new(Formula::Finally(Box::new(!is_empty.clone()))));
+    let query = Query::Ctl(Formula::All(Box::new(Formula::Globally(Box::new(can_fill)))));
+    let stuck = Formula::And(vec![Formula::Atom(Atom::Deadlock), is_empty]);
+    assert_eq!(decisive_target(&query), Some((stuck, false)));
 }

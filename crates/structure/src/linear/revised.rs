@@ -8,7 +8,6 @@ use netfold_model::Limit;
 
 use super::bounds::{Inequality, MAX_WEIGHT, UNBOUNDED, View};
 use super::factor::{Factor, PIVOT, Sparse};
-use super::noise;
 use crate::Effort;
 use crate::algebra::Matrix;
 
@@ -19,6 +18,9 @@ pub const TOLERANCE: f64 = 1e-6;
 
 /// The pivots between two fresh factorisations.
 const UPDATES: usize = 80;
+
+/// Past this many pivots the method is taken to cycle.
+const PIVOTS_PER_VARIABLE: usize = 100;
 
 pub enum Outcome {
     Feasible,
@@ -157,7 +159,8 @@ impl Simplex {
         }
         self.refresh(effort)?;
         let mut failures = 0;
-        while let Some(position) = self.worst_position() {
+        for _ in 0..PIVOTS_PER_VARIABLE * (self.values.len() + 10) {
+            let Some(position) = self.worst_position() else { return Ok(Outcome::Feasible) };
             let leaving = self.basis[position as usize] as usize;
             let direction = if self.values[leaving] < self.ranges[leaving].0 { 1.0 } else { -1.0 };
             let steps = self.compute_row(position);
@@ -181,7 +184,7 @@ impl Simplex {
                 self.refresh(effort)?;
             }
         }
-        Ok(Outcome::Feasible)
+        Ok(Outcome::Unclear)
     }
 
     /// Factorises if that is due, moves each variable outside the basis to its bound, and computes the others.
@@ -376,4 +379,10 @@ fn denominator(value: f64) -> Option<f64> {
         rest -= rest.floor();
     }
     None
+}
+
+/// A number between 0 and 1 that looks random.
+pub fn noise(seed: u64, index: u64) -> f64 {
+    let mixed = (index ^ seed << 32).wrapping_add(1).wrapping_mul(0x9E37_79B9_7F4A_7C15);
+    ((mixed ^ mixed >> 32).wrapping_mul(0xD6E8_FEB8_6659_FD93) >> 40) as f64 / f64::from(1 << 24)
 }

@@ -1,4 +1,4 @@
-//! Bounds on integer variables, which are the literals of the solver, and inequalities over them.
+//! Bounds on integer variables, which are also the prover's literals, and inequalities over them.
 
 /// Stands for a missing lower bound. Every real bound is less than half as far from zero.
 pub const UNBOUNDED: i64 = -(1 << 62);
