@@ -200,7 +200,8 @@ impl Budget {
     }
 
     fn is_too_much(&self, bytes: u64) -> bool {
-        bytes > self.memory.unwrap_or(u64::MAX).min(SURELY_FREE) && bytes > self.memory_limit()
+        let asked = self.memory.unwrap_or(u64::MAX) / 100 * self.memory_percent;
+        bytes > asked.min(SURELY_FREE) && bytes > self.memory_limit()
     }
 
     /// The resident size of the process, in bytes.

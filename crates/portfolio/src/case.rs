@@ -123,7 +123,7 @@ impl<'a> Case<'a> {
         scope: &'scope Scope<'scope, '_>,
         work: impl FnOnce() + Send + 'scope,
     ) {
-        crate::threads::spawn(scope, self.net, self.setting.budget, work);
+        crate::threads::spawn(scope, self.net.places().len(), self.setting.budget, work);
     }
 
     /// Works on a case of one of the questions, put as another query with the same answer.

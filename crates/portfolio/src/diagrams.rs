@@ -40,7 +40,7 @@ fn race<T: Send>(
         results.lock().unwrap_or_else(PoisonError::into_inner).push((rank, result));
     };
     std::thread::scope(|scope| {
-        (0..orders.len()).for_each(|rank| spawn(scope, net, budget, move || run(rank)))
+        (0..orders.len()).for_each(|rank| spawn(scope, net.places().len(), budget, move || run(rank)))
     });
     let results = results.into_inner().unwrap_or_else(PoisonError::into_inner);
     let decisive = winner.into_inner().unwrap_or(0);

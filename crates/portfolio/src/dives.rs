@@ -19,6 +19,9 @@ const GLANCE_FOR_A_NODE: Duration = Duration::from_nanos(100);
 const TIME_FOR_A_PROOF: Duration = Duration::from_millis(40);
 const TIME_FOR_PROOFS: Duration = Duration::from_millis(200);
 
+/// A dive's tables double without asking, so it stops at this share of the memory.
+const MEMORY_PERCENT: u64 = 65;
+
 pub fn accepts(query: &Query) -> bool {
     matches!(query, Query::Ltl(_) | Query::Ctl(_) | Query::Global(Global::Live))
 }
@@ -55,7 +58,9 @@ impl Case<'_> {
         };
         self.setting
             .scheduler
-            .hungry(self.setting.budget, &self.claim(weight, &[at]), |seat| search(&seat.budget))
+            .hungry(self.setting.budget, &self.claim(weight, &[at]), |seat| {
+                search(&seat.budget.clone().with_memory_share(MEMORY_PERCENT))
+            })
             .ok();
     }
 

@@ -3,6 +3,7 @@
 //! Whether a part ever leaves its initial value is a question of reachability like any other, so all techniques
 //! for those serve to simplify CTL and LTL.
 
+use std::cell::Cell;
 use std::collections::HashMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
@@ -10,6 +11,20 @@ use netfold_model::{Answer, Formula, Outcome, Query, Semantics};
 use netfold_structure::prover::rewrite;
 
 use crate::case::{Case, Question};
+
+/// Rewriting a larger formula takes too long between two looks at the budget.
+const MOST_NODES: usize = 3000;
+
+/// Whether a query is small enough to be rewritten.
+pub fn is_modest(query: &Query) -> bool {
+    let (Query::Reachable(formula) | Query::Invariant(formula) | Query::Ctl(formula) | Query::Ltl(formula)) =
+        query
+    else {
+        return true;
+    };
+    let left = Cell::new(MOST_NODES);
+    !formula.contains(&|_| left.replace(left.get().saturating_sub(1)) == 0)
+}
 
 /// What is known of the propositional formulas on one net: the value of each constant one, and `None` for each that varies.
 #[derive(Default)]
@@ -22,6 +37,9 @@ impl Lemmas {
 
     /// The query, simplified by what is known.
     pub fn apply(&self, case: &Case, at: usize) -> Query {
+        if !is_modest(case.query(at)) {
+            return case.query(at).clone();
+        }
         let known = self.lock();
         rewrite(case.query(at), case.net, |formula| *known.get(formula)?)
     }
@@ -36,7 +54,7 @@ impl Lemmas {
         work: impl FnOnce(&Case<'_>),
     ) {
         let (mut wanted, mut positions) = (Vec::<(Formula, Vec<usize>)>::new(), HashMap::new());
-        for &at in some {
+        for &at in some.iter().filter(|&&at| is_modest(case.query(at))) {
             let known = self.lock();
             rewrite(case.query(at), case.net, |formula| {
                 if !known.contains_key(formula) {

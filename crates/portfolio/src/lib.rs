@@ -22,3 +22,4 @@ pub use diagrams::count;
 pub use interest::Interest;
 pub use scheduler::{Claim, Scheduler, Seat};
 pub use strategy::accepts;
+pub use threads::spawn;

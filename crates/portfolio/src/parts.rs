@@ -138,16 +138,22 @@ impl Case<'_> {
             }
         }
         let verdicts = Mutex::new(vec![None; questions.len()]);
-        let report = |part: usize, answer: Answer| {
+        let report = |part: usize, mut answer: Answer| {
             let (at, role) = roles[part];
             let verdict = match (role, &answer.outcome, &combinations[at]) {
                 (Role::Whole, ..) => return self.answer(at, answer),
                 (Role::Hint { on, gives }, Outcome::Verdict(verdict), _) => (*verdict == on).then_some(gives),
-                (_, Outcome::Verdict(verdict), Some(combination)) => {
+                (_, &Outcome::Verdict(verdict), Some(combination)) => {
                     let mut verdicts = verdicts.lock().unwrap_or_else(PoisonError::into_inner);
-                    verdicts[part] = Some(*verdict);
+                    verdicts[part] = Some(verdict);
                     for part in needless(combination, &verdicts) {
                         questions[part].interest.close();
+                    }
+                    let alone: Vec<_> =
+                        (0..verdicts.len()).map(|other| verdicts[other].filter(|_| other == part)).collect();
+                    if value(combination, &alone).is_none() {
+                        answer = Answer::new(answer.engine, answer.outcome)
+                            .because("its parts were decided one by one");
                     }
                     value(combination, &verdicts)
                 }

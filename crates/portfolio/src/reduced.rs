@@ -7,6 +7,7 @@ use netfold_structure::reduction::{Known, Reduction};
 use crate::{Case, accepts};
 
 const REDUCTION: &str = "reduction";
+const ON_REDUCED: &str = "on a reduced net, ";
 
 impl Case<'_> {
     /// Reduces the net for the open questions, and works on the result if it keeps less than the share `most` of the
@@ -29,7 +30,8 @@ impl Case<'_> {
                 .iter_mut()
                 .for_each(|transition| *transition = reduction.transition(*transition));
             if answer.engine != REDUCTION && answer.trace.is_none() {
-                answer.reason = answer.reason.map(|reason| format!("on a reduced net, {reason}"));
+                let mark = |reason: String| format!("{ON_REDUCED}{}", reason.trim_start_matches(ON_REDUCED));
+                answer.reason = answer.reason.map(mark);
             }
             self.answer(open[position], answer);
         };
@@ -37,7 +39,7 @@ impl Case<'_> {
             match (self.query(at), reduction.verdict(position), reduction.not_live()) {
                 (Query::Global(Global::Live | Global::QuasiLive), Some(false), Some(dying)) => {
                     let answer = Answer::new(REDUCTION, Outcome::Verdict(false))
-                        .because("the net's structure keeps this transition from firing for ever");
+                        .because("the net's structure proves it for this transition, and there may be more");
                     self.answer(at, Answer { transitions: vec![dying], ..answer });
                 }
                 (_, Some(verdict), _) => {

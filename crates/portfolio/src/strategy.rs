@@ -14,7 +14,7 @@ use netfold_model::{Budget, Global, Query};
 use netfold_structure::Effort;
 use netfold_structure::prover::Prover;
 
-use crate::lemmas::Lemmas;
+use crate::lemmas::{Lemmas, is_modest};
 use crate::searches::Searches;
 use crate::{Case, Setting, dives, shortcuts};
 
@@ -50,7 +50,11 @@ const WORTHWHILE: f64 = 0.8;
 
 /// Whether [`Case::solve`] works on a query.
 pub fn accepts(query: &Query) -> bool {
-    !matches!(query, Query::FluentLtl(_) | Query::Global(Global::Sound))
+    match query {
+        Query::FluentLtl(_) | Query::Global(Global::Sound) => false,
+        Query::Ctl(_) | Query::Ltl(_) => is_modest(query),
+        _ => true,
+    }
 }
 
 impl Case<'_> {

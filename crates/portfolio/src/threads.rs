@@ -2,7 +2,7 @@
 
 use std::thread::Scope;
 
-use netfold_model::{Budget, Net};
+use netfold_model::Budget;
 
 /// Formulas and diagrams recurse on the stack. Its untouched pages cost nothing.
 const STACK: usize = 8 << 20;
@@ -19,10 +19,10 @@ impl Drop for Alarm {
     }
 }
 
-/// Runs work on a net in a thread of its own. A thread that the system refuses is done without.
+/// Runs work on a net of so many places in a thread of its own. A thread that the system refuses is done without.
 pub fn spawn<'scope>(
     scope: &'scope Scope<'scope, '_>,
-    net: &Net,
+    places: usize,
     budget: &Budget,
     work: impl FnOnce() + Send + 'scope,
 ) {
@@ -31,6 +31,6 @@ pub fn spawn<'scope>(
         let _alarm = alarm;
         work();
     };
-    let thread = std::thread::Builder::new().stack_size(STACK + STACK_FOR_A_PLACE * net.places().len());
+    let thread = std::thread::Builder::new().stack_size(STACK + STACK_FOR_A_PLACE * places);
     thread.spawn_scoped(scope, guarded).ok();
 }

@@ -8,7 +8,7 @@ use netfold_model::{
     Answer, Atom, Budget, Directory, Formula, Global, Limit, Linear, Net, NetBuilder, Outcome, PlaceId,
     Query, Semantics, Tokens,
 };
-use netfold_portfolio::{Case, Interest, Question, Scheduler, Setting};
+use netfold_portfolio::{Case, Interest, Question, Scheduler, Setting, spawn};
 
 use super::{AnalysisReport, Analyzer, Finding, Level};
 use crate::properties::stated;
@@ -187,7 +187,7 @@ pub fn soundness(
     std::thread::scope(|scope| {
         if let Some(closed) = short_circuited(net, finals) {
             let (note, wanted) = (&note, &wanted);
-            scope.spawn(move || {
+            spawn(scope, net.places().len(), budget, move || {
                 let questions =
                     &[Question { query: Query::Global(Global::Live), interest: Interest::of_any([wanted]) }];
                 let report = &|_, answer: Answer| {

@@ -66,8 +66,8 @@ impl Process {
     }
 
     /// Like [`Self::search`], with the portfolio beside it if that takes a while. Unless `wants_all`, the first
-    /// condition that fails is enough.
-    pub fn soundness(&self, net: &Net, wants_all: bool, budget: &Budget) -> Soundness {
+    /// condition that fails is enough. Also gives the name of the one that answered.
+    pub fn soundness(&self, net: &Net, wants_all: bool, budget: &Budget) -> (Soundness, &'static str) {
         let is_decided = |found: &Soundness| {
             let parts = [&found.can_complete, &found.proper, &found.no_dead];
             if wants_all {
@@ -85,8 +85,10 @@ impl Process {
         let searching = Contender { run: |budget: &Budget| self.search(net, budget), wins: is_final };
         let claim = Claim { threads: budget.threads(), ..claim(3.0) };
         match race(budget, &claim, searching, HEAD_START, Contender { run: by_portfolio, wins: is_decided }) {
-            (searched, Some(other)) if !is_decided(&searched) && other.sound.verdict.is_ok() => other,
-            (searched, _) => searched,
+            (searched, Some(other)) if !is_decided(&searched) && other.sound.verdict.is_ok() => {
+                (other, "portfolio")
+            }
+            (searched, _) => (searched, "explicit"),
         }
     }
 }
@@ -135,7 +137,7 @@ impl Analyzer<'_> {
             .map(|behaviour| behaviour.soundness(&process.finals))
             .filter(|found| !is_cut_short(found));
         let Soundness { can_complete, proper, no_dead, sound } = known.unwrap_or_else(|| {
-            process.soundness(self.net, true, &self.share(if self.listings().is_empty() { 1 } else { 2 }))
+            process.soundness(self.net, true, &self.share(if self.listings().is_empty() { 1 } else { 2 })).0
         });
         let restarted = process.restarted.map(Model::from);
         let net = restarted.as_ref().and_then(|model| model.as_net()).unwrap_or(self.net);

@@ -5,11 +5,11 @@ use std::time::Duration;
 use netfold_explicit::reach;
 use netfold_model::typed::TypedNet;
 use netfold_model::{Answer, Extent, Outcome, Query};
-use netfold_portfolio::{Case, Claim, Interest, Question, Scheduler, Seat};
+use netfold_portfolio::{Case, Claim, Interest, Question, Scheduler, Seat, spawn};
 use netfold_structure::Effort;
 use netfold_structure::skeleton::{Carries, Skeleton};
 
-use super::{Job, evidence, portfolio};
+use super::{Job, evidence, portfolio, temporal};
 use crate::expanded::Expanded;
 
 /// The weights, for each open query.
@@ -23,8 +23,8 @@ const HALF_LIFE: Duration = Duration::from_millis(300);
 /// Works until no query is open or the budget ends.
 pub fn beside_search(job: &Job<'_>, typed: &TypedNet, scheduler: &Scheduler) {
     std::thread::scope(|scope| {
-        scope.spawn(|| by_skeleton(job, typed, scheduler));
-        scope.spawn(|| by_walks(job, scheduler));
+        spawn(scope, typed.places.len(), job.budget, || by_skeleton(job, typed, scheduler));
+        spawn(scope, typed.places.len(), job.budget, || by_walks(job, scheduler));
         let claim = job.claim(if job.model.is_pn() { EXPANSION / 8.0 } else { EXPANSION }).fading(HALF_LIFE);
         let expand = |seat: &Seat| Ok(Expanded::proved(job.model, &seat.budget)?.under(job.budget));
         if let Ok(expanded) = scheduler.sharing(job.budget, &claim, expand) {
@@ -35,7 +35,9 @@ pub fn beside_search(job: &Job<'_>, typed: &TypedNet, scheduler: &Scheduler) {
 }
 
 fn by_skeleton(job: &Job<'_>, typed: &TypedNet, scheduler: &Scheduler) {
-    let Ok(skeleton) = Skeleton::new(typed, &mut Effort::within(job.budget)) else { return };
+    let seat = scheduler.seat(job.budget, job.claim(SKELETON));
+    let Ok(skeleton) = Skeleton::new(typed, &mut Effort::within(&seat.budget)) else { return };
+    drop(seat);
     let (mut owners, mut questions) = (Vec::new(), Vec::new());
     for (index, query) in job.open(|query| job.suits_portfolio(query)) {
         for (query, carries) in skeleton.questions(&query) {
@@ -49,6 +51,9 @@ fn by_skeleton(job: &Job<'_>, typed: &TypedNet, scheduler: &Scheduler) {
         let trace = answer.trace.as_ref().and_then(|trace| skeleton.typed_trace(typed, trace));
         let mut answer = Answer { trace, engine: "skeleton", ..answer };
         answer.transitions.retain(|transition| transition.index() < typed.transitions.len());
+        if !answer.transitions.is_empty() && !skeleton.is_exact() {
+            answer = answer.because("counting tokens proves it, and there may be more");
+        }
         let is_shown = answer.trace.is_some() && shows(typed, query, &mut answer);
         answer.trace = answer.trace.filter(|_| is_shown);
         let is_carried = match (carries, &answer.outcome) {
@@ -59,7 +64,7 @@ fn by_skeleton(job: &Job<'_>, typed: &TypedNet, scheduler: &Scheduler) {
             _ => is_shown && query.target().is_some(),
         };
         if is_carried {
-            job.answer(index, answer);
+            job.answer(index, temporal::with_fairness_caveat(job.model, query, answer));
         }
     };
     let setting = job.setting(scheduler);

@@ -77,6 +77,13 @@ impl Job<'_> {
         let interests =
             owners.iter().map(|owner| Interest::of_any([&self.interests[wholes[owner.0].index]])).collect();
         let wholes = Mutex::new(wholes);
+        let conclude = |whole: &mut Whole| {
+            whole.missing = 0;
+            let unanswered = || Answer::new("expansion", Outcome::Unknown(Limit::Cancelled));
+            let parts = whole.answers.drain(..).map(|part| part.unwrap_or_else(unanswered));
+            let answer = join(&whole.query, parts.collect());
+            self.answer(whole.index, with_fairness_caveat(self.model, &whole.query, answer));
+        };
         let on_answer = |part: &crate::Stated, answer: &Answer| {
             let (whole, at) = owners[part.property.name.parse::<usize>().expect("parts are numbered")];
             let whole = &mut wholes.lock().expect(POISONED)[whole];
@@ -90,13 +97,7 @@ impl Job<'_> {
             let is_settled = self.options.verdicts_only
                 && decisive(&whole.query).map(Outcome::Verdict).as_ref() == Some(&answer.outcome);
             if whole.missing == 0 || is_settled {
-                whole.missing = 0;
-                let unanswered = || Answer::new("expansion", Outcome::Unknown(Limit::Cancelled));
-                let answer = join(
-                    &whole.query,
-                    whole.answers.drain(..).map(|part| part.unwrap_or_else(unanswered)).collect(),
-                );
-                self.answer(whole.index, with_fairness_caveat(self.model, &whole.query, answer));
+                conclude(whole);
             }
         };
         let answers = Mutex::new(vec![None; properties.len()]);
@@ -116,6 +117,13 @@ impl Job<'_> {
             findings: Default::default(),
             ..*self
         });
+        // One part can settle a query whose other parts the engine has left open.
+        for whole in wholes.lock().expect(POISONED).iter_mut() {
+            let settling = decisive(&whole.query).map(Outcome::Verdict);
+            if whole.answers.iter().flatten().any(|part| Some(&part.outcome) == settling.as_ref()) {
+                conclude(whole);
+            }
+        }
         declined
     }
 }
@@ -177,7 +185,11 @@ fn join(query: &Query, mut parts: Vec<Answer>) -> Answer {
         let unknown = parts.into_iter().find(|part| !part.is_decided());
         return unknown.unwrap_or(Answer::new(engine, Outcome::Verdict(!decisive)));
     };
+    let is_partial = parts.iter().any(|part| !part.is_decided());
     let mut answer = Answer { trace: None, ..parts.swap_remove(first) };
+    if is_partial {
+        answer = answer.because("there may be more");
+    }
     if decisive {
         answer.places = found.into_iter().map(PlaceId::new).collect();
     } else {

@@ -1,11 +1,11 @@
 //! `auto`: the plain search, and beside it, if that takes a while, the whole portfolio. The first answer stands.
 
-use std::sync::mpsc::{RecvTimeoutError, channel};
+use std::sync::mpsc::{RecvTimeoutError, TryRecvError, channel};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use netfold_model::{Answer, Budget, Global, Limit, Net, Outcome, Query, Semantics};
-use netfold_portfolio::{Case, Claim, Interest, Question, Scheduler, Seat, Setting};
+use netfold_portfolio::{Case, Claim, Interest, Question, Scheduler, Seat, Setting, spawn};
 
 use super::{Job, POISONED, Stated, coloured, explicit, temporal};
 use crate::model::{Kind, with_semantics};
@@ -95,7 +95,9 @@ pub fn answer(job: &Job<'_>) {
     let (ending, ended) = channel::<()>();
     std::thread::scope(|scope| {
         let settle = &settle;
-        let others = scope.spawn(move || {
+        let (working, has_worked) = channel::<()>();
+        spawn(scope, job.model.place_count(), running, move || {
+            let _working = working;
             if ended.recv_timeout(head_start(job)) == Err(RecvTimeoutError::Timeout) {
                 beside_search(&job.racing(running, settle), scheduler, true);
             }
@@ -117,7 +119,7 @@ pub fn answer(job: &Job<'_>) {
         let waiting = running.clone().with_timeout(patience);
         while !job.open(|query| job.suits_portfolio(query)).is_empty()
             && !waiting.has_ended()
-            && !others.is_finished()
+            && has_worked.try_recv() == Err(TryRecvError::Empty)
         {
             wait_for_all.recv_timeout(Duration::from_millis(20)).ok();
         }

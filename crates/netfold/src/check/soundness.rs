@@ -11,14 +11,14 @@ pub fn answer_soundness(job: &Job<'_>) {
         let Some((net, process)) = job.model.as_net().and_then(|net| Some((net, Process::of(net)?))) else {
             continue;
         };
-        let found = match job.options.engine {
+        let (found, engine) = match job.options.engine {
             Engine::Auto => process.soundness(net, false, job.budget),
-            _ => process.search(net, job.budget),
+            _ => (process.search(net, job.budget), "explicit"),
         };
         let finding = found.sound;
         let mut answer = match finding.verdict {
-            Ok(verdict) => Answer::new("explicit", Outcome::Verdict(verdict)).because(finding.reason),
-            Err(limit) => Answer::new("explicit", Outcome::Unknown(limit)),
+            Ok(verdict) => Answer::new(engine, Outcome::Verdict(verdict)).because(finding.reason),
+            Err(limit) => Answer::new(engine, Outcome::Unknown(limit)),
         };
         answer.trace = finding.traces.into_iter().next();
         // Such a run is none of the model as it is marked, so it cannot be replayed or saved.

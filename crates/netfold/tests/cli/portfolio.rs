@@ -88,3 +88,11 @@ fn soundness_needs_no_state_space() {
         [true, true, false, false]
     );
 }
+
+/// Each `W` doubles the formula, which no step may then rewrite without looking at the budget.
+#[test]
+fn a_huge_formula_is_left_to_the_search() {
+    let formula = (0..14).fold("a0".to_owned(), |inner, at| format!("({inner} W b{at} > 3)"));
+    let run = counters().run(&["check", "n.net", &formula, "--timeout", "0.3", "--json"]);
+    assert_eq!(run.json()["results"][0]["engine"], "explicit");
+}

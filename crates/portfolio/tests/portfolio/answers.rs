@@ -95,6 +95,20 @@ fn answers_are_the_reference_s_and_their_runs_replay() {
                 for (query, answer) in queries.iter().zip(solve(&net, &queries, threads, look == 0)) {
                     assert_eq!(answer.outcome, expected(&graph, query), "{query:?}: {answer:?}");
                     assert_shown(&net, query, &answer);
+                    for &named in &answer.transitions {
+                        let firing = Formula::Atom(Atom::Fireable(vec![named]));
+                        let hopes = graph.ctl(&Formula::Exists(Formula::Finally(firing.into()).into()));
+                        assert!(if *query == Query::Global(Global::Live) {
+                            hopes.contains(&false)
+                        } else {
+                            !hopes[0]
+                        });
+                    }
+                    for &named in &answer.places {
+                        assert!(
+                            graph.markings.iter().all(|marking| marking[named.index()] == net[named].initial)
+                        );
+                    }
                     winners.lock().unwrap().insert(answer.engine);
                 }
             },

@@ -25,6 +25,9 @@ use wishes::{Scene, Wishes};
 /// No walk has more steps, since its run must be kept and replayed.
 const LONGEST: usize = 1 << 22;
 
+/// Nor more than one for so many bytes of the memory limit, of which cutting out its cycles takes a part.
+const MEMORY_FOR_A_STEP: u64 = 1024;
+
 /// A walk that keeps nearing its quarry goes on, up to this many times its drawn length.
 const STAMINA: usize = 64;
 
@@ -332,7 +335,9 @@ impl<'a> Hunt<'a> {
             }
         }
         self.spend(1, budget)?;
-        Ok(self.steps.len() < LONGEST)
+        let steps = self.steps.len();
+        Ok(!steps.is_multiple_of(1 << 14)
+            || (steps < LONGEST && steps as u64 * MEMORY_FOR_A_STEP < budget.memory_limit()))
     }
 
     #[inline]
