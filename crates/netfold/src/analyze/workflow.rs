@@ -115,7 +115,7 @@ impl Model {
         let Some(process) = Process::new(net, workflow.clone().ok()) else {
             return Ok(Verdict::new("sound", describe(&workflow, &Directory::new(net))));
         };
-        let finding = process.soundness(net, false, budget).sound;
+        let finding = process.soundness(net, false, budget).0.sound;
         let finding = replayed(process.restarted.as_ref().unwrap_or(net), finding);
         let expansion = self.as_net().is_none().then(|| expanded.model().clone());
         Ok(Verdict {
