@@ -4,10 +4,12 @@
 
 use std::sync::LazyLock;
 
+use netfold_formats::hierarchy::Saved;
 use netfold_formats::picture::{Drawing, Picture};
 use netfold_formats::{Contents, Format, ReadOptions, read, read_properties, symmetric, write};
+use netfold_languages::prog::{Lowering, Storage};
 use netfold_languages::property::{Counts, Reader};
-use netfold_languages::{cunf, pn};
+use netfold_languages::{cunf, pn, prog};
 use netfold_model::{Directory, InputError, Net, Source};
 
 static TARGET: LazyLock<String> = LazyLock::new(|| std::env::var("FUZZ_TARGET").expect("FUZZ_TARGET is set"));
@@ -30,6 +32,11 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         "contest" => show(read_properties(&source, &names)),
         "cunf" => show(cunf::read(&source, &names)),
         "symmetric" => show(symmetric::read(&source, &ReadOptions::default())),
+        "prog" => show(prog::read(source).map(|program| lower(&program, bytes.len()))),
+        "hierarchy" => show(
+            read("input.pnml", bytes.to_vec(), &ReadOptions::default())
+                .map(|reading| save_again(&reading.saved)),
+        ),
         #[cfg(feature = "trace")]
         "trace" => {
             for model in [netfold::Model::from(PLAIN.clone()), netfold::Model::from((*TYPED.net).clone())] {
@@ -71,5 +78,21 @@ fn write_or_draw(original: &Net, choice: usize) {
                 assert_eq!(net(written.text).transitions().len(), original.transitions().len());
             }
         }
+    }
+}
+
+/// Makes one of a program's nets.
+fn lower(program: &prog::Program, choice: usize) {
+    let storage = [Storage::Direct, Storage::Buffered(2), Storage::Durable][choice % 3];
+    drop(program.lower(Lowering { storage, is_condensed: choice.is_multiple_of(2), shows_waiting: true }));
+}
+
+/// Pages that were read are written, and finished ones must read back as their flat net.
+fn save_again(saved: &Saved) {
+    if let Some(pages) = &saved.hierarchy
+        && let Ok(text) = pages.to_pnml()
+        && saved.errors.is_empty()
+    {
+        assert_eq!(net(text).transitions().len(), pages.flatten().net.transitions().len());
     }
 }
