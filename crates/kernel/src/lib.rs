@@ -3,6 +3,7 @@
 mod batch;
 mod explorer;
 pub mod graph;
+pub mod hash;
 mod interpreted;
 mod memory;
 mod pt;

@@ -4,8 +4,6 @@
 //! place keeps its thresholds sorted, so a firing visits only those that it crosses. The transitions whose
 //! count is zero lie in one array for each priority level, from which a random one is a single load.
 
-use std::sync::Arc;
-
 use netfold_model::net::Priorities;
 use netfold_model::{Atom, Formula, Limit, MAX_TOKENS, Net, PlaceId, Tokens, TransitionId};
 
@@ -80,16 +78,10 @@ struct State {
     superiors: Vec<u32>,
 }
 
-#[derive(Debug)]
-enum Source<'a> {
-    Borrowed(&'a Net),
-    Shared(Arc<Net>),
-}
-
 /// A net laid out for walking, shared by all walkers.
 #[derive(Debug)]
 pub struct Rules<'a> {
-    net: Source<'a>,
+    net: &'a Net,
     effects: Vec<Effect>,
     watches: Vec<Watch>,
     /// For each place, where its watches start.
@@ -170,21 +162,12 @@ impl<'a> Rules<'a> {
                 start.flip(&inferiors, transition, true, &mut ());
             }
         }
-        Self { net: Source::Borrowed(net), effects, watches: sorted, first_watches: starts, inferiors, start }
-    }
-
-    /// Like [`Self::new`], and keeps the net alive.
-    pub fn shared(net: Arc<Net>) -> Self {
-        let Rules { effects, watches, first_watches, inferiors, start, .. } = Rules::new(&net);
-        Self { net: Source::Shared(net), effects, watches, first_watches, inferiors, start }
+        Self { net, effects, watches: sorted, first_watches: starts, inferiors, start }
     }
 
     /// The net.
     pub fn net(&self) -> &Net {
-        match &self.net {
-            Source::Borrowed(net) => net,
-            Source::Shared(net) => net,
-        }
+        self.net
     }
 
     /// The number of priority levels. A partial order has one.
@@ -384,7 +367,7 @@ impl<'a> Walker<'a> {
     /// Tells an observer which transitions are enabled and which are candidates, as if they had just become so.
     pub fn announce(&self, observer: &mut impl Observer) {
         self.rules
-            .net()
+            .net
             .transition_ids()
             .filter(|&t| self.is_enabled(t))
             .for_each(|t| observer.enabled(t, true));
@@ -419,7 +402,7 @@ impl<'a> Walker<'a> {
             let before = state.tokens[place.index()];
             let after = change.map_or(0, |change| before.wrapping_add_signed(change.get()));
             if after > MAX_TOKENS {
-                return Err(overflow(rules.net(), place));
+                return Err(overflow(rules.net, place));
             }
             state.change(rules, place, first_watch, after, observer);
         }

@@ -114,6 +114,26 @@ impl<A> std::ops::Not for Formula<A> {
 }
 
 impl<A> Formula<A> {
+    /// All of the parts, or else one of them. Constants are folded, and parts of the same kind are flattened.
+    pub fn junction(is_and: bool, parts: impl IntoIterator<Item = Self>) -> Self {
+        let mut kept = Vec::new();
+        for part in parts {
+            match part {
+                Self::Const(value) if value == is_and => {}
+                Self::Const(_) => return part,
+                Self::And(inner) if is_and => kept.extend(inner),
+                Self::Or(inner) if !is_and => kept.extend(inner),
+                _ => kept.push(part),
+            }
+        }
+        match kept.len() {
+            0 => Self::Const(is_and),
+            1 => kept.swap_remove(0),
+            _ if is_and => Self::And(kept),
+            _ => Self::Or(kept),
+        }
+    }
+
     /// The direct subformulas.
     pub fn children(&self) -> impl Iterator<Item = &Self> {
         use Formula::*;
@@ -293,6 +313,16 @@ impl Query {
                 _ => None,
             },
             _ => None,
+        }
+    }
+
+    /// The formula over markings that the query holds, if any.
+    pub fn formula(&self) -> Option<&Formula> {
+        match self {
+            Self::Reachable(formula) | Self::Invariant(formula) | Self::Ctl(formula) | Self::Ltl(formula) => {
+                Some(formula)
+            }
+            Self::Bound(_) | Self::FluentLtl(_) | Self::Global(_) => None,
         }
     }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use netfold_formats::picture::{Drawing, Edge, Node as Shown, Picture, Shape};
 use netfold_kernel::{System, ThreadOptions, thread_system};
 use netfold_model::typed::{Label, Node, Relation, Threads, TypedNet};
-use netfold_model::{Atom, Budget, Formula, Limit, Query, Trace};
+use netfold_model::{Atom, Budget, Formula, Limit, Trace};
 
 use crate::model::Kind;
 use crate::{Error, Model, Stated};
@@ -67,12 +67,7 @@ impl Model {
 
     /// The same model, with renamings that preserve these properties.
     pub(crate) fn preserving_all(&self, properties: &[Stated]) -> Self {
-        self.preserving(properties.iter().filter_map(|stated| match &stated.property.query {
-            Query::Reachable(body) | Query::Invariant(body) | Query::Ctl(body) | Query::Ltl(body) => {
-                Some(body)
-            }
-            Query::Bound(_) | Query::FluentLtl(_) | Query::Global(_) => None,
-        }))
+        self.preserving(properties.iter().filter_map(|stated| stated.property.query.formula()))
     }
 
     /// The same model without the fairness sets that would keep parallel edges between classes apart.

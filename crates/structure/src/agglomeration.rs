@@ -30,7 +30,7 @@ impl Agglomeration {
     /// Merges all that the rules allow; `None` if that is nothing. Places with a capacity, an inhibitor arc or
     /// a reset arc stay as they are, and so does a net with priorities.
     pub fn new(net: &Net, budget: &Budget) -> Result<Option<Self>, Limit> {
-        let touches: Vec<_> = net.transition_ids().map(|transition| net.touches(transition)).collect();
+        let touches = net.all_touches();
         let amounts =
             touches.iter().flatten().flat_map(|touch| [touch.at_least, touch.change.unsigned_abs()]);
         let largest = amounts
@@ -74,7 +74,7 @@ impl Merger {
             resting: vec![1; net.places().len()],
             merges: 0,
         };
-        for touch in touches.iter().flatten().filter(|touch| touch.reset || touch.below != Tokens::MAX) {
+        for touch in touches.iter().flatten().filter(|touch| touch.reset || touch.is_inhibited()) {
             merger.is_plain[touch.place.index()] = false;
         }
         for own in touches {

@@ -42,7 +42,7 @@ impl Encoding {
         self.variables.len() as u32
     }
 
-    pub fn level_of(&self, place: PlaceId) -> u32 {
+    fn level_of(&self, place: PlaceId) -> u32 {
         self.seats[place.index()].0
     }
 

@@ -82,8 +82,7 @@ impl Reachable<'_> {
 
     fn walk_back(&mut self, end: Vec<Tokens>) -> Result<Trace> {
         let initial = self.net.initial();
-        let touches: Vec<_> =
-            self.net.transition_ids().map(|transition| self.net.touches(transition)).collect();
+        let touches = self.net.all_touches();
         // Markings with the step that leads on from each, and moves by the distance that they leave.
         let mut visited: Vec<(Vec<Tokens>, usize, TransitionId)> = Vec::new();
         let mut numbers = HashMap::default();

@@ -54,10 +54,9 @@ pub(crate) struct Encoding {
 impl Encoding {
     /// With `count_all` every place is a counter; without, only those that cannot be flags.
     pub fn new(net: &Net, read_arcs: ReadArcs, count_all: bool, budget: &Budget) -> Result<Self, Limit> {
-        let touches: Vec<_> = net.transition_ids().map(|transition| net.touches(transition)).collect();
-        let is_test = |touch: &&Touch| touch.at_least > 0 || touch.below != Tokens::MAX;
+        let touches = net.all_touches();
         let tests: Vec<Vec<_>> =
-            touches.iter().map(|all| all.iter().filter(is_test).copied().collect()).collect();
+            touches.iter().map(|all| all.iter().copied().filter(Touch::tests).collect()).collect();
         let mut is_counter: Vec<_> =
             net.places().iter().map(|place| count_all || place.initial > 1).collect();
         let mut watched = Vec::new();
@@ -66,7 +65,7 @@ impl Encoding {
             let is_source = own.iter().all(|touch| touch.change >= 0);
             for touch in own {
                 let overfills = touch.change > 0 && (is_source || touch.apply(touch.at_least) > 1);
-                is_counter[touch.place.index()] |= touch.reset || touch.below != Tokens::MAX || overfills;
+                is_counter[touch.place.index()] |= touch.reset || touch.is_inhibited() || overfills;
             }
             let above = net.priorities().above(transition);
             let mut places: Vec<_> = above.iter().flat_map(|t| &tests[t.index()]).map(|t| t.place).collect();

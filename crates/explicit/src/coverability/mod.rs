@@ -35,7 +35,7 @@ pub(crate) struct Rules<'a> {
 
 impl<'a> Rules<'a> {
     fn new(net: &'a Net) -> Self {
-        let touches: Vec<_> = net.transition_ids().map(|transition| net.touches(transition)).collect();
+        let touches = net.all_touches();
         let mut outranks = vec![false; touches.len()];
         match net.priorities() {
             Priorities::None => {}
@@ -48,7 +48,7 @@ impl<'a> Rules<'a> {
         for (touches, outranks) in touches.iter().zip(outranks) {
             for touch in touches {
                 is_rigid[touch.place.index()] |=
-                    touch.reset || touch.below != Tokens::MAX || (outranks && touch.at_least > 0);
+                    touch.reset || touch.is_inhibited() || (outranks && touch.at_least > 0);
             }
         }
         Self { net, touches, is_rigid }

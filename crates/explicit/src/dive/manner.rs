@@ -5,10 +5,10 @@
 //! its own manner.
 
 use netfold_kernel::StateId;
+use netfold_kernel::hash::scramble;
 use netfold_model::TransitionId;
 
 use super::game::Game;
-use super::markings::scramble;
 
 /// Of more transitions than this, a later choice looks at a sample.
 const SAMPLE: usize = 16;

@@ -6,6 +6,7 @@
 //! tokens, so that of a successor is known without firing.
 
 use netfold_kernel::StateId;
+use netfold_kernel::hash::scramble;
 use netfold_model::net::Touch;
 use netfold_model::{Limit, PlaceId, Tokens};
 
@@ -33,11 +34,6 @@ pub(super) struct Markings {
     starts: Vec<usize>,
     /// A tag above a number plus one, or 0.
     slots: Vec<u64>,
-}
-
-pub(crate) fn scramble(value: u64) -> u64 {
-    let product = u128::from(value ^ 0x2545_f491_4f6c_dd1d) * 0x9e37_79b9_7f4a_7c15;
-    (product as u64 ^ (product >> 64) as u64).wrapping_mul(0xd6e8_feb8_6659_fd93)
 }
 
 #[inline]

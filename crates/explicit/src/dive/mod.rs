@@ -17,7 +17,6 @@ pub use bottoms::liveness;
 pub(crate) use bottoms::{BottomSearch, Homes};
 pub(crate) use game::Game;
 pub(crate) use manner::{Fan, Manner};
-pub(crate) use markings::scramble;
 use netfold_kernel::walker::Rules;
 use netfold_model::net::Touch;
 use netfold_model::{Answer, Limit, Net, Outcome, TransitionId};

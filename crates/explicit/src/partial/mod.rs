@@ -61,7 +61,7 @@ impl<'a> PartialGraph<'a> {
     }
 
     /// How many states to hand to [`Self::expand`] at once: few at first, so that small searches stay small.
-    pub fn slice_size(&self) -> usize {
+    fn slice_size(&self) -> usize {
         (16 + self.expanded as usize / 8).min(self.space.budget().threads() << 14)
     }
 

@@ -105,7 +105,7 @@ impl Checklist {
         (0..self.ticked.len()).filter(|&item| self.ticked[item].load(Relaxed)).take(count)
     }
 
-    pub fn unticked(&self) -> impl Iterator<Item = usize> {
+    fn unticked(&self) -> impl Iterator<Item = usize> {
         (0..self.ticked.len()).filter(|&item| !self.ticked[item].load(Relaxed))
     }
 }

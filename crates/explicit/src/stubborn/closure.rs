@@ -125,7 +125,7 @@ impl<'a> Closure<'a> {
             if touch.at_least > 0 {
                 self.add_list(List::of(touch.place, Role::Lowers));
             }
-            if touch.below != Tokens::MAX {
+            if touch.is_inhibited() {
                 self.add_list(List::of(touch.place, Role::Raises));
             }
         }

@@ -4,7 +4,7 @@
 use netfold_model::{Tokens, TransitionId};
 
 use super::closure::remedy;
-use super::relations::{List, Relations, Role, lowers};
+use super::relations::{List, Relations, Role};
 
 const NEVER: u32 = u32::MAX;
 
@@ -35,7 +35,7 @@ impl Outlook {
             for touch in &relations.touches[transition.index()] {
                 let ways = [
                     (touch.change > 0, Role::Raises, Role::WantsMore),
-                    (lowers(touch), Role::Lowers, Role::WantsFewer),
+                    (touch.lowers(), Role::Lowers, Role::WantsFewer),
                 ];
                 for (applies, role, served) in ways {
                     let list = List::of(touch.place, role);

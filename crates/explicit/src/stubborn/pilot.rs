@@ -5,14 +5,15 @@
 //! Most searches look backwards breadth-first, which is cheap. Now and then one follows an [`Outlook`], which finds
 //! long ways, and costs a pass over the net whenever it is out of date.
 
+use netfold_kernel::hash::scramble;
 use netfold_kernel::walker::Walker;
-use netfold_model::{Tokens, TransitionId};
+use netfold_model::TransitionId;
 
 use super::closure::remedy;
 use super::goal::{Goal, Kind};
 use super::outlook::Outlook;
 use super::relations::{List, Relations, Role};
-use crate::dive::{Game, scramble};
+use crate::dive::Game;
 
 /// The most transitions that one suggestion looks at.
 const FURTHEST: usize = 1 << 11;
@@ -133,8 +134,7 @@ impl<'a> Pilot<'a> {
             Kind::Fireable { transitions, wanted: false } => {
                 let fireable = rotated(transitions, salt).find(|&&transition| walker.can_fire(transition))?;
                 rotated(&self.relations.touches[fireable.index()], salt).find_map(|touch| {
-                    let tests =
-                        [(touch.at_least > 0, Role::Lowers), (touch.below != Tokens::MAX, Role::Raises)];
+                    let tests = [(touch.at_least > 0, Role::Lowers), (touch.is_inhibited(), Role::Raises)];
                     let mut roles = tests.into_iter().filter(|test| test.0);
                     roles.find_map(|(_, role)| self.enlist(List::of(touch.place, role), NONE, walker, salt))
                 })

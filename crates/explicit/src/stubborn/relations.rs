@@ -1,7 +1,7 @@
 //! How the transitions of a place/transition net can enable, disable and disturb one another.
 
 use netfold_model::net::{Priorities, Touch};
-use netfold_model::{Atom, Formula, Net, PlaceId, Tokens, TransitionId};
+use netfold_model::{Atom, Formula, Net, PlaceId, TransitionId};
 
 /// With priorities, the relations take quadratic room, so larger nets are not reduced.
 const MAX_PRIORITISED_TRANSITIONS: usize = 1500;
@@ -45,7 +45,7 @@ impl Relations {
         if *net.priorities() != Priorities::None && net.transitions().len() > MAX_PRIORITISED_TRANSITIONS {
             return None;
         }
-        let touches: Vec<_> = net.transition_ids().map(|t| net.touches(t)).collect();
+        let touches = net.all_touches();
         let above: Vec<_> = net.transition_ids().map(|t| net.priorities().above(t)).collect();
         let mut lists = vec![Vec::new(); net.places().len() * ROLES];
         for transition in net.transition_ids() {
@@ -57,19 +57,19 @@ impl Relations {
             };
             for touch in &touches[transition.index()] {
                 enlist(touch, Role::Raises, touch.change > 0);
-                enlist(touch, Role::Lowers, lowers(touch));
+                enlist(touch, Role::Lowers, touch.lowers());
                 enlist(touch, Role::Resets, touch.reset);
                 enlist(touch, Role::WantsMore, touch.at_least > 0);
-                enlist(touch, Role::WantsFewer, touch.below != Tokens::MAX);
+                enlist(touch, Role::WantsFewer, touch.is_inhibited());
             }
             for touch in above[transition.index()].iter().flat_map(|higher| &touches[higher.index()]) {
                 enlist(touch, Role::WantsFewer, touch.at_least > 0);
-                enlist(touch, Role::WantsMore, touch.below != Tokens::MAX);
+                enlist(touch, Role::WantsMore, touch.is_inhibited());
             }
         }
         let disturbed_by = |touch: &Touch| {
             let roles = [
-                (Role::WantsMore, lowers(touch)),
+                (Role::WantsMore, touch.lowers()),
                 (Role::WantsFewer, touch.change > 0),
                 (Role::Resets, touch.writes()),
                 (Role::Raises, touch.reset),
@@ -126,7 +126,7 @@ impl Relations {
                 Atom::Fireable(transitions) => {
                     let tested = transitions.iter().flat_map(|t| self.above[t.index()].iter().chain([t]));
                     for touch in tested.flat_map(|t| &self.touches[t.index()]) {
-                        observed[touch.place.index()] |= touch.at_least > 0 || touch.below != Tokens::MAX;
+                        observed[touch.place.index()] |= touch.tests();
                     }
                 }
                 Atom::Deadlock | Atom::Test(_) => return None,
@@ -161,8 +161,4 @@ impl Relations {
             ways.filter(move |way| resets || way.1).map(move |way| (transition, way.0))
         })
     }
-}
-
-pub(super) fn lowers(touch: &Touch) -> bool {
-    touch.reset || touch.change < 0
 }

@@ -1,11 +1,12 @@
 //! Strong stubborn sets: no run of outsiders stops any member that may fire. So each edge that is followed commutes
 //! with what is left out, and whatever can fire after such a run still can after the edge.
 
+use netfold_kernel::hash::scramble;
 use netfold_model::TransitionId;
 
 use super::closure::{Closure, Situation};
 use super::relations::Relations;
-use crate::dive::{Game, scramble};
+use crate::dive::Game;
 
 /// Builds strong sets in the markings of a game.
 pub(crate) struct StrongSets<'a> {

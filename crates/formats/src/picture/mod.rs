@@ -31,7 +31,7 @@ use netfold_model::{Diagnostic, Tokens};
 
 pub use chart::{Chart, Curve};
 pub use dot::escape as escape_dot;
-pub use subjects::{marking_label, tokens_label};
+pub use subjects::tokens_label;
 pub use timeline::{Bar, Timeline};
 
 use crate::Result;

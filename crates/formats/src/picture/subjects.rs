@@ -134,7 +134,7 @@ impl Drawing {
 }
 
 /// The marked places as a state's label, cut short if there are very many.
-pub fn marking_label<M: Semantics + Any>(model: &M, names: &Directory<'_>, marking: &M::Marking) -> String {
+fn marking_label<M: Semantics + Any>(model: &M, names: &Directory<'_>, marking: &M::Marking) -> String {
     let marked = PlaceId::all(model.place_count()).filter(|&place| model.tokens(marking, place) > 0);
     let are_counts = (model as &dyn Any).is::<Net>();
     tokens_label(marked.map(|place| (names.show_place(place), model.show_tokens(marking, place))), are_counts)

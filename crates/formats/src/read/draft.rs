@@ -27,11 +27,7 @@ pub enum Node {
 
 /// The role and ends of an arc that is drawn from one node to another. `None` for `kind` is an ordinary arc;
 /// the other kinds mean the same in either direction.
-pub fn orient(
-    kind: Option<ArcKind>,
-    from: Node,
-    to: Node,
-) -> Result<(ArcKind, PlaceId, TransitionId), String> {
+fn orient(kind: Option<ArcKind>, from: Node, to: Node) -> Result<(ArcKind, PlaceId, TransitionId), String> {
     match (from, to) {
         (Node::Place(p), Node::Transition(t)) => Ok((kind.unwrap_or(ArcKind::Input), p, t)),
         (Node::Transition(t), Node::Place(p)) => Ok((kind.unwrap_or(ArcKind::Output), p, t)),

@@ -7,8 +7,9 @@
 
 use netfold_model::{PlaceId, TransitionId};
 
+use super::lists::Lists;
 use super::probe::{Probe, Signature};
-use super::rules::{Lists, Rules};
+use super::rules::Rules;
 
 /// How often one attempt may go back on a choice.
 const BACKTRACKS: usize = 24;

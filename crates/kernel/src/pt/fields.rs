@@ -4,8 +4,8 @@ use netfold_model::net::Touch;
 use netfold_model::{MAX_TOKENS, PlaceId, Tokens};
 use netfold_structure::Implied;
 
+use super::lists::Lists;
 use super::marking::Marking;
-use super::rules::Lists;
 use crate::Outgrown;
 
 pub const MAX_BITS: u32 = MAX_TOKENS.count_ones();

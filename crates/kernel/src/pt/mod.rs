@@ -6,6 +6,7 @@
 
 mod exclusive;
 mod fields;
+mod lists;
 mod marking;
 mod packing;
 mod probe;

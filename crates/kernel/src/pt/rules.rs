@@ -6,33 +6,8 @@
 use netfold_model::net::{Priorities, Touch};
 use netfold_model::{Net, PlaceId, Tokens, TransitionId};
 
+use super::lists::Lists;
 use super::marking::Marking;
-
-/// Lists that lie side by side in one allocation.
-pub struct Lists<T> {
-    items: Vec<T>,
-    starts: Vec<u32>,
-}
-
-impl<T> Lists<T> {
-    pub fn new<L: IntoIterator<Item = T>>(lists: impl IntoIterator<Item = L>) -> Self {
-        let (mut items, mut starts) = (Vec::new(), vec![0]);
-        for list in lists {
-            items.extend(list);
-            starts.push(u32::try_from(items.len()).expect("a net has fewer than 2^32 arcs"));
-        }
-        Self { items, starts }
-    }
-
-    #[inline]
-    pub fn get(&self, list: usize) -> &[T] {
-        &self.items[self.starts[list] as usize..self.starts[list + 1] as usize]
-    }
-
-    pub fn all(&self) -> &[T] {
-        &self.items
-    }
-}
 
 /// A transition on a watch list, with a second need that rules most out without a look at their arcs.
 #[derive(Clone, Copy)]
@@ -90,7 +65,7 @@ impl Rules {
     }
 
     pub fn transitions(&self) -> impl ExactSizeIterator<Item = TransitionId> + use<> {
-        TransitionId::all(self.touches.starts.len() - 1)
+        TransitionId::all(self.touches.count())
     }
 
     #[inline]

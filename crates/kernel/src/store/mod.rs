@@ -13,6 +13,7 @@ use crossbeam_utils::CachePadded;
 use netfold_model::{Budget, Limit};
 
 use crate::StateId;
+use crate::hash::hash;
 use crate::memory::{Block, prefetch};
 use crate::system::Repack;
 use table::{FIRST_SLOT_BITS, LAST_SLOT_BITS, Table};
@@ -143,16 +144,6 @@ impl Store {
             table.insert(hash, id, |_| false);
         }
     }
-}
-
-/// Folded multiplication. Packed markings differ in few bits, so a last multiplication spreads them again.
-#[inline(always)]
-fn hash(words: impl Iterator<Item = u64>) -> u64 {
-    let fold = |hash: u64, word: u64| {
-        let product = u128::from(hash ^ word) * 0x9e37_79b9_7f4a_7c15;
-        product as u64 ^ (product >> 64) as u64
-    };
-    words.fold(0x2545_f491_4f6c_dd1d, fold).wrapping_mul(0xd6e8_feb8_6659_fd93)
 }
 
 /// Shares a range out in pieces, and gives what each thread gathered.

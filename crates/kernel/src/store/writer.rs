@@ -8,8 +8,9 @@ use std::hint::select_unpredictable;
 use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::{Full, LOOKAHEAD, Store, hash};
+use super::{Full, LOOKAHEAD, Store};
 use crate::StateId;
+use crate::hash::hash;
 use crate::memory::prefetch;
 
 /// The cache fills about half of a core's second-level cache.

@@ -10,17 +10,10 @@ use netfold_model::{Budget, Limit};
 use super::graph::{Graph, LONE, Links, NONE, Token};
 use super::key::{Reader, put};
 use super::shapes::{Shape, Shapes};
+use crate::hash::mix;
 
 /// The vertices that are recoloured between two looks at the budget.
 const POLL_WORK: usize = 1 << 18;
-
-#[inline]
-fn mix(a: u64, b: u64) -> u64 {
-    let product = u128::from(a ^ 0x243f_6a88_85a3_08d3) * 0x9e37_79b9_7f4a_7c15;
-    let product =
-        u128::from((product as u64 ^ (product >> 64) as u64).wrapping_add(b)) * 0xd6e8_feb8_6659_fd93;
-    product as u64 ^ (product >> 64) as u64
-}
 
 /// What a colouring looks like under any renaming: the sum of its colours, and whether some are shared.
 type Summary = (u64, bool);

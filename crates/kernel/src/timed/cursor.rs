@@ -66,7 +66,7 @@ impl Cursor {
     pub fn repeats(&mut self, round: &[Step]) -> bool {
         let mut ample = vec![0 as Tokens; self.class.tokens.len()];
         for touch in self.rules.touches.iter().flatten() {
-            let tested = touch.at_least.max(if touch.below == Tokens::MAX { 0 } else { touch.below });
+            let tested = touch.at_least.max(if touch.is_inhibited() { touch.below } else { 0 });
             ample[touch.place.index()] = ample[touch.place.index()].max(tested);
         }
         for &(place, taken) in round.iter().flat_map(|step| &self.rules.takings[step.transition.index()]) {

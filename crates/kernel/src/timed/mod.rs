@@ -100,11 +100,11 @@ struct Rules {
 
 impl Rules {
     fn new(net: &Net) -> Result<Self, Limit> {
-        let touches: Vec<_> = net.transition_ids().map(|t| net.touches(t)).collect();
+        let touches = net.all_touches();
         let mut testers = vec![Vec::new(); net.places().len()];
         let (mut needless, mut needing) = (Vec::new(), testers.clone());
         for (t, touches) in net.transition_ids().zip(&touches) {
-            for touch in touches.iter().filter(|touch| touch.at_least > 0 || touch.below < Tokens::MAX) {
+            for touch in touches.iter().filter(|touch| touch.tests()) {
                 testers[touch.place.index()].push(t);
             }
             let needed = touches.iter().find(|touch| touch.at_least > 0);

@@ -13,7 +13,7 @@ use super::syntax::{Parser, preprocessor};
 use super::{Error, Options, Program, Result, on_large_stack};
 
 /// The words that open a statement.
-pub const COMMANDS: [&str; 32] = [
+const COMMANDS: [&str; 32] = [
     "breadth",
     "cd",
     "compiledir",

@@ -12,6 +12,8 @@ mod modular;
 mod multiset;
 mod net;
 mod plan;
+mod search;
+mod semantics;
 mod source;
 mod threads;
 mod types;

@@ -57,9 +57,8 @@ impl<'a> Flat<'a> {
     fn flaws(&self, queries: &[Query]) -> Result<Formula, Limit> {
         let Some(expansion) = self.expansion() else { return Ok(Formula::Const(false)) };
         let errors = queries.iter().map(|query| expansion.errors(query));
-        let mut flaws = errors.chain([expansion.flaws()]).collect::<Result<Vec<_>, _>>()?;
-        flaws.retain(|flaw| *flaw != Formula::Const(false));
-        Ok(if flaws.is_empty() { Formula::Const(false) } else { Formula::Or(flaws) })
+        let flaws = errors.chain([expansion.flaws()]).collect::<Result<Vec<_>, _>>()?;
+        Ok(Formula::junction(false, flaws))
     }
 
     /// A run of the net, as a run of the model.

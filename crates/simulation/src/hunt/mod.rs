@@ -94,7 +94,7 @@ impl<'a> Hunt<'a> {
         };
         let tracks: Vec<_> = quarries.iter().zip(0..).map(track).collect();
         Self {
-            touches: net.transition_ids().map(|transition| net.touches(transition)).collect(),
+            touches: net.all_touches(),
             wishes: Wishes::new(net.places().len()),
             planner: None,
             is_open: tracks.iter().map(|track| track.is_peak || track.best.is_none()).collect(),

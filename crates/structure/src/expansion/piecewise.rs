@@ -8,26 +8,12 @@ const MAX_PIECES: usize = 256;
 
 /// The conjunction, with constants folded.
 pub fn all(parts: impl IntoIterator<Item = Formula>) -> Formula {
-    fold(parts, true, Formula::And)
+    Formula::junction(true, parts)
 }
 
 /// The disjunction, with constants folded.
 pub fn any(parts: impl IntoIterator<Item = Formula>) -> Formula {
-    fold(parts, false, Formula::Or)
-}
-
-fn fold(
-    parts: impl IntoIterator<Item = Formula>,
-    neutral: bool,
-    join: fn(Vec<Formula>) -> Formula,
-) -> Formula {
-    let mut parts: Vec<_> = parts.into_iter().filter(|part| *part != Formula::Const(neutral)).collect();
-    match parts.len() {
-        0 => Formula::Const(neutral),
-        1 => parts.remove(0),
-        _ if parts.contains(&Formula::Const(!neutral)) => Formula::Const(!neutral),
-        _ => join(parts),
-    }
+    Formula::junction(false, parts)
 }
 
 /// `sum <= limit`, or its constant value where the signs decide it.

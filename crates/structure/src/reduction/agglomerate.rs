@@ -11,7 +11,7 @@ use netfold_model::{MAX_TOKENS, PlaceId, Tokens, TransitionId};
 use super::Rule;
 use super::draft::Draft;
 use super::lift::Repeated;
-use super::touches::{chain, only_takes, tests};
+use super::touches::{chain, only_takes};
 
 /// The most pairs of a producer and a consumer where that is more than both together.
 const MAX_PAIRS: usize = 32;
@@ -90,7 +90,7 @@ impl Draft<'_, '_> {
     }
 
     fn is_prompt(&self, consumer: TransitionId, place: PlaceId) -> bool {
-        self.all_other_touches(consumer, place, |touch| !tests(touch) && self[touch.place].may_gain())
+        self.all_other_touches(consumer, place, |touch| !touch.tests() && self[touch.place].may_gain())
     }
 
     fn is_patient(&self, producer: TransitionId, place: PlaceId) -> bool {
@@ -213,7 +213,7 @@ impl Draft<'_, '_> {
             let other = &self[touch.place];
             if only_takes(touch) && other.is_hidden() && other.degree.needing == 1 {
                 times = times.min(other.initial / touch.at_least);
-            } else if tests(touch) || !other.may_gain() {
+            } else if touch.tests() || !other.may_gain() {
                 return false;
             }
         }
@@ -251,9 +251,10 @@ impl Draft<'_, '_> {
     /// that transition first.
     fn supply(&mut self, place: PlaceId) -> bool {
         let is_source = |&(user, touch): &(TransitionId, &Touch)| {
-            !tests(touch)
+            !touch.tests()
                 && !self[user].is_pinned
-                && self.all_other_touches(user, place, |touch| !tests(touch) && self[touch.place].is_hidden())
+                && self
+                    .all_other_touches(user, place, |touch| !touch.tests() && self[touch.place].is_hidden())
         };
         let Some((source, given)) = self.users(place).take(MAX_PAIRS).find(is_source) else { return false };
         let given = given.change.unsigned_abs();

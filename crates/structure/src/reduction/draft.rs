@@ -12,7 +12,7 @@ use netfold_model::{Limit, Net, PlaceId, Query, Tokens, TransitionId};
 
 use super::goal::{Goal, View};
 use super::lift::{History, Repeated, Rest};
-use super::touches::{find, is_inhibited, lowers, untouched};
+use super::touches::{find, untouched};
 use super::{Known, Rule};
 use crate::Effort;
 
@@ -50,10 +50,10 @@ impl Degree {
             |counter: &mut u32, counts| *counter = counter.wrapping_add_signed(sign * i32::from(counts));
         add(&mut self.all, true);
         add(&mut self.needing, touch.at_least > 0);
-        add(&mut self.inhibited, is_inhibited(touch));
+        add(&mut self.inhibited, touch.is_inhibited());
         add(&mut self.resetting, touch.reset);
         add(&mut self.raising, touch.change > 0);
-        add(&mut self.lowering, lowers(touch));
+        add(&mut self.lowering, touch.lowers());
     }
 }
 
@@ -340,7 +340,7 @@ impl<'a, 'b> Draft<'a, 'b> {
     }
 
     /// Removes every arc of a place.
-    pub fn isolate(&mut self, place: PlaceId) {
+    fn isolate(&mut self, place: PlaceId) {
         for user in std::mem::take(&mut self[place].users) {
             if find(&self[user].touches, place).is_some() {
                 self.set_touch(user, untouched(place));

@@ -2,15 +2,6 @@
 
 use netfold_model::{Atom, Formula, Query};
 
-pub(crate) fn formula_of(query: &Query) -> Option<&Formula> {
-    match query {
-        Query::Reachable(formula) | Query::Invariant(formula) | Query::Ctl(formula) | Query::Ltl(formula) => {
-            Some(formula)
-        }
-        _ => None,
-    }
-}
-
 /// The query with each atom replaced, sorted anew. `replace` also learns whether the atom speaks of the initial
 /// marking alone.
 pub(crate) fn rewritten(query: &Query, replace: &mut impl FnMut(&Atom, bool) -> Formula) -> Query {
@@ -20,26 +11,6 @@ pub(crate) fn rewritten(query: &Query, replace: &mut impl FnMut(&Atom, bool) -> 
         Query::Ctl(formula) => Query::classify(folded(formula, true, replace)).expect("it is still CTL"),
         Query::Ltl(formula) => Query::linear_time(folded(formula, true, replace)).expect("it is still LTL"),
         _ => query.clone(),
-    }
-}
-
-/// All of the parts, or one of them, without constants.
-pub(super) fn junction(is_and: bool, parts: impl IntoIterator<Item = Formula>) -> Formula {
-    let mut kept = Vec::new();
-    for part in parts {
-        match part {
-            Formula::Const(value) if value == is_and => {}
-            Formula::Const(_) => return part,
-            Formula::And(inner) if is_and => kept.extend(inner),
-            Formula::Or(inner) if !is_and => kept.extend(inner),
-            _ => kept.push(part),
-        }
-    }
-    match kept.len() {
-        0 => Formula::Const(is_and),
-        1 => kept.swap_remove(0),
-        _ if is_and => Formula::And(kept),
-        _ => Formula::Or(kept),
     }
 }
 
@@ -54,7 +25,8 @@ fn folded(formula: &Formula, at_start: bool, replace: &mut impl FnMut(&Atom, boo
         Atom(atom) => replace(atom, at_start),
         Not(a) => !folded(a, at_start, replace),
         And(parts) | Or(parts) => {
-            junction(matches!(formula, And(_)), parts.iter().map(|part| folded(part, at_start, replace)))
+            let parts = parts.iter().map(|part| folded(part, at_start, replace));
+            Formula::junction(matches!(formula, And(_)), parts)
         }
         Next(a) => around(Next, folded(a, false, replace)),
         Finally(a) => around(Finally, folded(a, false, replace)),

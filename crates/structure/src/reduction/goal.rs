@@ -4,11 +4,11 @@
 //! whether an outranking transition is enabled are seen, so that no rule needs to know of them.
 
 use netfold_model::net::Priorities;
+use netfold_model::net::Touch;
 use netfold_model::{Atom, Formula, Global, Linear, Net, PlaceId, Query, Semantics, TransitionId};
 
 use super::draft::Draft;
-use super::fold::{formula_of, junction, rewritten};
-use super::touches::{is_inhibited, tests};
+use super::fold::rewritten;
 
 /// What must stay besides the reachable values of the places that are seen.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -117,7 +117,7 @@ impl Goal {
 
     pub fn names_transitions(&self) -> bool {
         let is_fireable = |part: &Formula| matches!(part, Formula::Atom(Atom::Fireable(_)));
-        self.queries.iter().filter_map(formula_of).any(|formula| formula.contains(&is_fireable))
+        self.queries.iter().filter_map(Query::formula).any(|formula| formula.contains(&is_fireable))
     }
 
     /// Takes note of an original transition that is not live, or even dead.
@@ -267,7 +267,8 @@ impl Draft<'_, '_> {
 
     pub fn rewrite_queries(&mut self, spells_out: bool) {
         self.goal.shorten_values();
-        let is_never_dead = self.present().any(|(_, transition)| !transition.touches.iter().any(tests));
+        let is_never_dead =
+            self.present().any(|(_, transition)| !transition.touches.iter().any(Touch::tests));
         let mut replace = |atom: &Atom, _| match atom {
             Atom::AtMost(sum, most) => self.comparison(sum, *most),
             Atom::Fireable(transitions) => self.fireable(transitions, spells_out),
@@ -309,19 +310,20 @@ impl Draft<'_, '_> {
         self.charge(transitions.len());
         let present = transitions.iter().copied().filter(|&transition| self[transition].is_present);
         let (spelt, named): (Vec<_>, Vec<_>) = present.partition(|&transition| {
-            !self.goal.is_outranked(transition) && (spells_out || !self[transition].touches.iter().any(tests))
+            !self.goal.is_outranked(transition)
+                && (spells_out || !self[transition].touches.iter().any(Touch::tests))
         });
         let enabled = |transition: TransitionId| {
             let conditions = self[transition].touches.iter().flat_map(|touch| {
                 let fewer_than =
                     |tokens| self.comparison(&Linear::sum([touch.place]), i128::from(tokens) - 1);
                 let enough = (touch.at_least > 0).then(|| !fewer_than(touch.at_least));
-                enough.into_iter().chain(is_inhibited(touch).then(|| fewer_than(touch.below)))
+                enough.into_iter().chain(touch.is_inhibited().then(|| fewer_than(touch.below)))
             });
-            junction(true, conditions)
+            Formula::junction(true, conditions)
         };
         let named = (!named.is_empty()).then_some(Formula::Atom(Atom::Fireable(named)));
-        junction(false, spelt.into_iter().map(enabled).chain(named))
+        Formula::junction(false, spelt.into_iter().map(enabled).chain(named))
     }
 
     fn survey(&mut self) {
@@ -336,7 +338,7 @@ impl Draft<'_, '_> {
         }
         for transition in watched {
             self[transition].is_pinned = true;
-            for touch in self[transition].touches.iter().filter(|touch| tests(touch)) {
+            for touch in self[transition].touches.iter().filter(|touch| touch.tests()) {
                 let view = &mut views[touch.place.index()];
                 (view.wants_more, view.wants_fewer) = (true, true);
             }

@@ -6,7 +6,6 @@ use netfold_model::{Global, PlaceId, Tokens, TransitionId};
 
 use super::Rule;
 use super::draft::Draft;
-use super::touches::is_inhibited;
 
 impl Draft<'_, '_> {
     /// Applies the rules that keep every step to one place, and says whether it went.
@@ -59,7 +58,7 @@ impl Draft<'_, '_> {
         let mut lacking = vec![0; self.transitions.len()];
         let mut ready = Vec::new();
         for (transition, own) in self.present() {
-            let is_barred = |touch: &Touch| is_inhibited(touch) && touch.below <= touch.at_least;
+            let is_barred = |touch: &Touch| touch.is_inhibited() && touch.below <= touch.at_least;
             lacking[transition.index()] = own.touches.iter().filter(|touch| lacks(touch)).count()
                 + usize::from(own.touches.iter().any(is_barred));
             ready.extend((lacking[transition.index()] == 0).then_some(transition));

@@ -9,7 +9,6 @@ use netfold_model::{Budget, PlaceId};
 
 use super::Rule;
 use super::draft::{Draft, Halt};
-use super::touches::{is_inhibited, lowers};
 use crate::Components;
 
 impl Draft<'_, '_> {
@@ -41,14 +40,14 @@ impl Draft<'_, '_> {
         while !(wishes.is_empty() && pending.is_empty()) {
             for touch in pending.drain(..).flat_map(|transition| &self[transition].touches) {
                 wishes.extend((touch.at_least > 0).then_some((touch.place, true)));
-                wishes.extend(is_inhibited(touch).then_some((touch.place, false)));
+                wishes.extend(touch.is_inhibited().then_some((touch.place, false)));
             }
             for (place, more) in wishes.drain(..) {
                 if std::mem::replace(&mut is_wished[place.index()][usize::from(more)], true) {
                     continue;
                 }
                 for (user, touch) in self.users(place) {
-                    let helps = if more { touch.change > 0 } else { lowers(touch) };
+                    let helps = if more { touch.change > 0 } else { touch.lowers() };
                     if (helps || (hindering_matters && touch.writes()))
                         && !std::mem::replace(&mut matters[user.index()], true)
                     {

@@ -12,27 +12,14 @@ pub(super) fn find(touches: &[Touch], place: PlaceId) -> Option<&Touch> {
     touches.binary_search_by_key(&place, |touch| touch.place).ok().map(|at| &touches[at])
 }
 
-pub(super) fn is_inhibited(touch: &Touch) -> bool {
-    touch.below != Tokens::MAX
-}
-
-/// Whether the place can keep the transition from being enabled.
-pub(super) fn tests(touch: &Touch) -> bool {
-    touch.at_least > 0 || is_inhibited(touch)
-}
-
-pub(super) fn lowers(touch: &Touch) -> bool {
-    touch.reset || touch.change < 0
-}
-
 /// Whether it takes tokens, and needs no others.
 pub(super) fn only_takes(touch: &Touch) -> bool {
-    touch.change < 0 && touch.at_least == touch.change.unsigned_abs() && !is_inhibited(touch)
+    touch.change < 0 && touch.at_least == touch.change.unsigned_abs() && !touch.is_inhibited()
 }
 
 /// Whether `weak` is enabled wherever `strong` is.
 pub(crate) fn implies(strong: &[Touch], weak: &[Touch]) -> bool {
-    weak.iter().filter(|touch| tests(touch)).all(|weak| {
+    weak.iter().filter(|touch| touch.tests()).all(|weak| {
         find(strong, weak.place).is_some_and(|own| own.at_least >= weak.at_least && own.below <= weak.below)
     })
 }
@@ -77,7 +64,7 @@ fn followed(first: &Touch, second: &Touch) -> Option<Touch> {
     let before = |tokens: Tokens| (i128::from(tokens) - i128::from(first.change)).max(0);
     let fitting = |tokens: i128| Tokens::try_from(tokens).ok().filter(|&tokens| tokens <= MAX_TOKENS);
     let at_least = first.at_least.max(fitting(before(second.at_least))?);
-    let below = if is_inhibited(second) { fitting(before(second.below))? } else { Tokens::MAX };
+    let below = if second.is_inhibited() { fitting(before(second.below))? } else { Tokens::MAX };
     let change = first.change.checked_add(second.change)?;
     fitting(i128::from(at_least) + i128::from(change))?;
     let touch = Touch { at_least, below: below.min(first.below), change, ..*first };
@@ -119,6 +106,6 @@ pub(crate) fn add_arcs(builder: &mut NetBuilder, transition: TransitionId, touch
     add(ArcKind::Input, touch.at_least - staying, touch.at_least > staying);
     add(ArcKind::Output, given - staying, given > staying);
     add(ArcKind::Read, touch.at_least, staying > 0);
-    add(ArcKind::Inhibitor, touch.below, is_inhibited(touch));
+    add(ArcKind::Inhibitor, touch.below, touch.is_inhibited());
     add(ArcKind::Reset, 1, touch.reset);
 }

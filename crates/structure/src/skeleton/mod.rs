@@ -18,7 +18,7 @@ use netfold_model::{
 };
 
 use crate::Effort;
-use crate::reduction::fold::{formula_of, rewritten};
+use crate::reduction::fold::rewritten;
 use crate::reduction::touches::{add_arcs, implies};
 
 /// How often a loop or a pump is repeated, at most, for the values of its tokens to come round too.
@@ -90,13 +90,13 @@ impl Skeleton {
         let one_way = |sort: fn(Formula) -> Query, formula: &Formula, verdict: bool| {
             let query = sort(self.approximation(formula, verdict));
             let query = rewritten(&query, &mut |atom, _| Formula::Atom(atom.clone()));
-            let is_futile = formula_of(&query) == Some(&Formula::Const(!verdict));
+            let is_futile = query.formula() == Some(&Formula::Const(!verdict));
             (!is_futile).then_some((query, Carries::Verdict(verdict)))
         };
         let sees_values = |part: &Formula| matches!(part, Formula::Atom(Atom::Test(_)));
         let questions = match query {
             Query::FluentLtl(_) | Query::Global(Global::Sound) => [None, None],
-            _ if formula_of(query).is_some_and(|formula| formula.contains(&sees_values)) => [None, None],
+            _ if query.formula().is_some_and(|formula| formula.contains(&sees_values)) => [None, None],
             Query::Ltl(formula) if self.has_fairness => [one_way(Query::Ltl, formula, true), None],
             _ if self.is_exact() => [Some((query.clone(), Carries::Answer)), None],
             Query::Reachable(body) => [one_way(Query::Reachable, body, false), None],
@@ -209,7 +209,7 @@ fn add_transition(builder: &mut NetBuilder, typed: &Transition, effort: &mut Eff
 }
 
 fn with_idle_copies(net: Net, is_full: &[bool], effort: &mut Effort) -> Result<Net, Limit> {
-    let touches: Vec<_> = net.transition_ids().map(|transition| net.touches(transition)).collect();
+    let touches = net.all_touches();
     let full: Vec<_> =
         touches.iter().zip(is_full).filter_map(|(own, &is_full)| is_full.then_some(own)).collect();
     let mut builder = NetBuilder::from(net);

@@ -7,7 +7,7 @@
 mod force;
 mod sloan;
 
-use netfold_model::{Budget, Limit, Net, PlaceId, Tokens};
+use netfold_model::{Budget, Limit, Net, PlaceId};
 use netfold_structure::implied_places;
 
 use crate::encoding::Variable;
@@ -19,7 +19,7 @@ type Ties = [Vec<u32>];
 
 /// The orders worth trying, the most promising first. There is at least one.
 pub fn candidates(net: &Net, budget: &Budget) -> Result<Vec<Vec<Variable>>, Limit> {
-    let touches: Vec<_> = net.transition_ids().map(|transition| net.touches(transition)).collect();
+    let touches = net.all_touches();
     let moving = touches.iter().filter(|own| own.iter().any(|touch| touch.writes()));
     let events: Vec<Vec<_>> = moving.map(|own| own.iter().map(|touch| touch.place).collect()).collect();
     let arcs = events.iter().map(Vec::len).sum::<usize>() as u64;
@@ -30,7 +30,7 @@ pub fn candidates(net: &Net, budget: &Budget) -> Result<Vec<Vec<Variable>>, Limi
         .collect();
 
     let mut is_capped = vec![false; net.places().len()];
-    touches.iter().flatten().for_each(|touch| is_capped[touch.place.index()] |= touch.below != Tokens::MAX);
+    touches.iter().flatten().for_each(|touch| is_capped[touch.place.index()] |= touch.is_inhibited());
     let sets_up_to = |largest| {
         let mut sets = netfold_kernel::exclusive_sets(net, largest);
         sets.iter_mut().for_each(|set| set.retain(|place| !is_capped[place.index()]));

@@ -9,9 +9,8 @@ mod tableau;
 mod terms;
 
 use foldhash::HashMap;
+use netfold_kernel::hash::scramble;
 use netfold_model::{Budget, Formula, Limit};
-
-use crate::dive::scramble;
 
 /// The most propositions that an automaton reads, and the most eventualities that it tracks.
 pub const MAX_PROPOSITIONS: usize = 64;
