@@ -9,7 +9,7 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use netfold_model::{Limit, Tokens, TransitionId};
+use netfold_model::{Limit, TransitionId};
 
 use super::goal::Goal;
 use super::search::Search;
@@ -137,9 +137,7 @@ impl Theory<'_> {
         for touch in touches {
             let view = View::of(touch.place.0);
             before.extend(Bound::new(view, touch.at_least.into()).filter(|_| touch.at_least > 0));
-            before.extend(
-                Bound::new(-view, 1 - i128::from(touch.below)).filter(|_| touch.below != Tokens::MAX),
-            );
+            before.extend(Bound::new(-view, 1 - i128::from(touch.below)).filter(|_| touch.is_inhibited()));
         }
         before.retain(|&bound| !self.is_invariant(bound));
         Some(strongest(before))

@@ -245,7 +245,7 @@ impl<'t, 'a> Translator<'t, 'a> {
         let counted = self.bound(View::of(self.theory.firings(column)), 1, true);
         let members = self.theory.members[column].clone().into_iter().map(|transition| {
             let traces = self.theory.touches[transition.index()].clone().into_iter().map(|touch| {
-                let is_open = touch.below == Tokens::MAX && !touch.reset;
+                let is_open = !touch.is_inhibited() && !touch.reset;
                 let below = if is_open { Tokens::MAX } else { touch.apply(touch.below - 1) + 1 };
                 self.within(&touch, tokens_left(&touch), below, true)
             });

@@ -35,7 +35,7 @@ mod units;
 use std::hash::BuildHasher;
 
 use foldhash::HashMap;
-use netfold_model::{Atom, Formula, Limit, Linear, Net, Query, Semantics, TransitionId};
+use netfold_model::{Atom, Formula, Limit, Linear, Net, Semantics, TransitionId};
 
 use self::goal::{Goal, Translator};
 pub use self::ranges::Range;
@@ -347,16 +347,6 @@ impl<'a> Prover<'a> {
         let is_proved = matches!(attempt, Some(Attempt::Refuted(_)));
         self.constants.extend(is_proved.then(|| (formula.clone(), value)));
         Ok(is_proved.then_some(value))
-    }
-
-    /// [`rewrite`] with the constants that the effort is enough to prove, and then [`Self::shorten`].
-    pub fn simplify(&mut self, query: &Query, effort: &mut Effort) -> Query {
-        let (net, mut is_spent) = (self.net, false);
-        let simpler = rewrite(query, net, |formula| match is_spent {
-            true => self.constants.get(formula).copied(),
-            false => self.constant(formula, effort).inspect_err(|_| is_spent = true).ok().flatten(),
-        });
-        self.shorten(&simpler, effort)
     }
 
     /// Bounds for all places at once, from the invariants that are cheap or already known.

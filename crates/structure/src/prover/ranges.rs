@@ -51,7 +51,7 @@ pub(super) fn narrow(initial: &[Tokens], touches: &[Vec<Touch>], is_dead: &mut [
                 below => Some(touch.apply(below - 1)),
             };
             let most = old.most.zip(most).map(|(old, new)| old.max(new));
-            let least = if touch.reset || touch.change < 0 { tokens_left(touch) } else { old.least };
+            let least = if touch.lowers() { tokens_left(touch) } else { old.least };
             ranges[place] = Range {
                 least: old.least.min(least).max(known[place].least),
                 most: most.into_iter().chain(known[place].most).min(),

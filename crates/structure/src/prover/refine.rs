@@ -21,7 +21,7 @@ fn shift(place: PlaceId, is_up: bool) -> usize {
 /// The shifts that a transition can cause.
 fn shifts(touches: &[Touch]) -> impl Iterator<Item = usize> + '_ {
     touches.iter().flat_map(|touch| {
-        let down = (touch.reset || touch.change < 0).then_some(shift(touch.place, false));
+        let down = touch.lowers().then_some(shift(touch.place, false));
         down.into_iter().chain((touch.change > 0).then_some(shift(touch.place, true)))
     })
 }

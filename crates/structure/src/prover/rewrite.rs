@@ -120,28 +120,17 @@ pub(super) const DEADLOCK: Formula = Formula::Atom(Atom::Deadlock);
 
 /// A flat conjunction or disjunction, without constants and repetitions.
 pub(super) fn junction(is_and: bool, parts: Vec<Formula>) -> Formula {
-    let mut flat = Vec::new();
-    for part in parts {
-        match part {
-            Formula::Const(value) if value == is_and => {}
-            Formula::Const(_) => return part,
-            Formula::And(inner) if is_and => flat.extend(inner),
-            Formula::Or(inner) if !is_and => flat.extend(inner),
-            part => flat.push(part),
-        }
-    }
+    let flat = match Formula::junction(is_and, parts) {
+        Formula::And(flat) if is_and => flat,
+        Formula::Or(flat) if !is_and => flat,
+        single => return single,
+    };
     let mut seen = foldhash::HashSet::default();
     let is_new: Vec<_> = flat.iter().map(|part| seen.insert(part)).collect();
     if flat.iter().any(|part| matches!(part, Formula::Not(inner) if seen.contains(&**inner))) {
         return Formula::Const(!is_and);
     }
-    let mut flat: Vec<_> = flat.into_iter().zip(is_new).filter(|part| part.1).map(|part| part.0).collect();
-    match flat.len() {
-        0 => Formula::Const(is_and),
-        1 => flat.remove(0),
-        _ if is_and => Formula::And(flat),
-        _ => Formula::Or(flat),
-    }
+    Formula::junction(is_and, flat.into_iter().zip(is_new).filter(|part| part.1).map(|part| part.0))
 }
 
 /// Joins `EF a || EF b`, and `AG a && AG b`, into one search.

@@ -202,7 +202,8 @@ fn simplifying_keeps_verdicts() {
             let shorter = prover.shorten(&query, &mut effort());
             assert_eq!(verdict(&graph, &shorter), expected, "{shorter:?}");
             tally.count(("shorter", shorter != rewrite(&query, &net, |_| None)));
-            let simpler = prover.simplify(&query, &mut effort());
+            let simpler = rewrite(&query, &net, |part| prover.constant(part, &mut effort()).ok().flatten());
+            let simpler = prover.shorten(&simpler, &mut effort());
             assert_eq!(verdict(&graph, &simpler), expected, "{simpler:?}");
             tally.count(matches!(simpler, Query::Ctl(Formula::Const(_))));
         },
