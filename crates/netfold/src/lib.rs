@@ -97,6 +97,7 @@ mod load;
 pub mod maria;
 mod mcc;
 mod model;
+mod play;
 pub mod programs;
 mod properties;
 mod race;
@@ -116,9 +117,9 @@ pub use error::Error;
 pub use load::LoadOptions;
 pub use model::Model;
 pub use netfold_model::{Answer, Budget, Extent, Limit, Outcome, Progress};
+pub use play::{simulate, solve};
 pub use saved::check_all;
 pub use states::states;
-pub use timed::{simulate, solve};
 pub use unfold::unfold;
 // The short paths of items that are documented in their modules.
 #[doc(hidden)]
@@ -200,7 +201,7 @@ pub mod simulation {
         Course, Endings, Estimate, Experiment, Method, Passage, Plan, Question, Report, Solution, Values,
     };
 
-    pub use crate::timed::{Game, Simulation, explorer};
+    pub use crate::play::{Game, Simulation, explorer};
 }
 
 /// The examinations of the Model Checking Contest.

@@ -3,9 +3,9 @@
 use netfold_kernel::timed::Cursor;
 use netfold_model::{Budget, Fault, Misfire, Semantics, Step, Trace};
 
-use super::Flat;
 use crate::model::with_semantics;
 use crate::story::binding_text;
+use crate::timed::Flat;
 use crate::{Error, Model};
 
 /// A run that a user extends and takes back. Where time restricts runs, only steps that it allows are offered.

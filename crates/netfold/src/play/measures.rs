@@ -7,9 +7,9 @@ use netfold_languages::property::{Counts, Dialect};
 use netfold_model::{Budget, Diagnostic, Formula, Global, Limit, Outcome, Query, Source, Trace};
 use netfold_simulation::{Experiment, Question, Report, Solution, Subject};
 
-use super::Flat;
 use crate::check::explicit::{Extras, survey};
 use crate::model::with_semantics;
+use crate::timed::Flat;
 use crate::{Error, Finding, Model};
 
 /// The outcome of [`simulate`].

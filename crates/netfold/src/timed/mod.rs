@@ -1,84 +1,17 @@
-//! Models with time. Engines follow time on place/transition nets, so a typed net is expanded for them.
+//! Models with time: the firing times of their runs, and verdicts on their state classes.
 
 mod classes;
-pub mod explorer;
-mod game;
-mod measures;
+mod flat;
 
 use netfold_kernel::Interpreted;
 use netfold_kernel::timed::{Cursor, schedule};
 use netfold_model::net::Timing;
-use netfold_model::{Budget, Diagnostic, Ending, Formula, Limit, Net, Query, ReplayError, Trace};
-use netfold_simulation::Frame;
-use netfold_structure::Effort;
-use netfold_structure::expansion::{Expansion, expand};
+use netfold_model::{Budget, Ending, Net, ReplayError, Trace};
 
 use crate::model::Kind;
 use crate::{Error, Finding, Model, findings};
 pub(crate) use classes::{answer_by_classes, count_classes};
-pub use game::Game;
-pub use measures::{Simulation, simulate, solve};
-
-/// A model as a place/transition net. An expansion is exact up to the first of its [`Self::flaws`].
-pub(crate) enum Flat<'a> {
-    Net(&'a Net),
-    Expansion(Box<Expansion<'a>>),
-}
-
-impl<'a> Flat<'a> {
-    /// Refuses a model whose timing cannot be followed.
-    pub fn new(model: &'a Model, budget: &Budget) -> Result<Self, Error> {
-        let flat = match &model.kind {
-            Kind::Net(net) => Self::Net(net),
-            Kind::Typed(net, ..) => Self::Expansion(Box::new(expand(net, &mut Effort::within(budget))?)),
-        };
-        flat.net().check_timing().map_err(|why| {
-            Diagnostic::new(why).help("`--untimed` analyses the net without its time constraints")
-        })?;
-        Ok(flat)
-    }
-
-    pub fn net(&self) -> &Net {
-        match self {
-            Self::Net(net) => net,
-            Self::Expansion(expansion) => &expansion.net,
-        }
-    }
-
-    fn expansion(&self) -> Option<&Expansion<'a>> {
-        if let Self::Expansion(expansion) = self { Some(expansion) } else { None }
-    }
-
-    fn formula(&self, formula: &Formula) -> Result<Formula, Limit> {
-        self.expansion().map_or_else(|| Ok(formula.clone()), |expansion| expansion.formula(formula))
-    }
-
-    /// Where the model's own assertions fail, or where it or a query meets an evaluation error.
-    fn flaws(&self, queries: &[Query]) -> Result<Formula, Limit> {
-        let Some(expansion) = self.expansion() else { return Ok(Formula::Const(false)) };
-        let errors = queries.iter().map(|query| expansion.errors(query));
-        let flaws = errors.chain([expansion.flaws()]).collect::<Result<Vec<_>, _>>()?;
-        Ok(Formula::junction(false, flaws))
-    }
-
-    /// A run of the net, as a run of the model.
-    pub fn trace(&self, trace: Trace) -> Trace {
-        self.expansion().map(|expansion| expansion.typed_trace(&trace)).unwrap_or(trace)
-    }
-
-    fn frame(expansion: &Expansion, flaws: Formula) -> Frame {
-        fn ranges(lengths: impl Iterator<Item = usize>) -> Vec<std::ops::Range<usize>> {
-            lengths.scan(0, |end, length| Some(std::mem::replace(end, *end + length)..*end)).collect()
-        }
-        let places = netfold_model::PlaceId::all(expansion.typed().places.len());
-        let transitions = netfold_model::TransitionId::all(expansion.typed().transitions.len());
-        Frame {
-            places: ranges(places.map(|place| expansion.places_of(place).len())),
-            transitions: ranges(transitions.map(|t| expansion.transitions_of(t).len())),
-            flaws,
-        }
-    }
-}
+pub(crate) use flat::Flat;
 
 /// Whether a trace claims more than its stated times show.
 fn needs_classes(trace: &Trace) -> bool {
@@ -114,7 +47,7 @@ impl Model {
     }
 
     /// What the model's own assertions and expressions report where a run ends, or first cannot go on.
-    fn findings_on(&self, mut trace: Trace, budget: &Budget) -> Vec<Finding> {
+    pub(crate) fn findings_on(&self, mut trace: Trace, budget: &Budget) -> Vec<Finding> {
         let Kind::Typed(net) = &self.kind else { return Vec::new() };
         let last = trace.replay(&**net, |_| ()).or_else(|error| {
             trace.steps.truncate(error.step);
