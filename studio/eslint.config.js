@@ -30,6 +30,10 @@ export default defineConfig(
         ...readable(
           "process",
           "console",
+          "navigator",
+          "localStorage",
+          "dispatchEvent",
+          "Event",
           "Buffer",
           "URL",
           "URLSearchParams",

@@ -183,6 +183,8 @@ export interface Saved {
   stamp: string;
   /** Where the other version was kept, if it was overwritten after a conflict. */
   backup?: string;
+  /** What other tools will not find in the file. */
+  warnings?: Diagnostic[];
 }
 
 /** Unsaved work. The server keeps it for the opened folder, across launches, until it is dropped. */
@@ -193,6 +195,11 @@ export interface Draft {
   path?: string | undefined;
   stamp?: string | undefined;
   document: Document;
+}
+
+export interface KeptDraft extends Draft {
+  /** Set for a fixed document whose bytes are nowhere any more. */
+  lacksModel: boolean;
 }
 
 export interface DraftEntry extends Omit<Draft, "document"> {
@@ -248,6 +255,8 @@ export interface Compiled {
   transitions: FlatNode[];
   isTyped: boolean;
   isTimed: boolean;
+  /** Stands for the included files, if there are any. Once they change, jobs find the handle `gone`. */
+  includes?: string;
   /** For a text or fixed document that is small enough: its net, laid out. Sites point into it. */
   drawing?: Page;
   /** By the id of a node or arc of `drawing`. */
@@ -479,7 +488,7 @@ export type ErrorKind =
   | "imported"
   /** The handle or state is no longer known: compile again. */
   | "gone"
-  /** The token is wrong, or the path is outside the folder. */
+  /** The token is wrong, or the path is outside the folder or write-protected. */
   | "forbidden"
   /** The request is too large, or the work reached a limit. */
   | "limit"
@@ -574,13 +583,15 @@ export const api = {
 
   /** Newest first. */
   drafts: () => call<DraftEntry[]>("drafts"),
-  draft: (id: string) => call<Draft>("draft", { id }),
+  draft: (id: string) => call<KeptDraft>("draft", { id }),
   /** With `isLeaving`, the request outlives the tab; browsers allow that for up to 64 KB. */
   keepDraft: (draft: Draft, isLeaving = false) => call<null>("keep-draft", draft, { keepalive: isLeaving }),
   dropDraft: (id: string) => call<null>("drop-draft", { id }),
 
   /** A wrong model is no failure: its diagnostics say what is wrong. */
   compile: (request: CompileRequest) => call<Compiled>("compile", request),
+  /** Fails with `gone` if an included file has changed. */
+  confirm: (model: string) => call<null>("confirm", { model }),
   /** The page with new positions and bends. `sizes` gives the width and height of instances, by id. */
   layout: (document: NetDocument, page: string, sizes: Record<string, Point> = {}) =>
     call<Page>("layout", { document, page, sizes }),

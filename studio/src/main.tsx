@@ -8,7 +8,7 @@ import { SlidersHorizontal } from "lucide-preact";
 import { render } from "preact";
 import { api, ApiError } from "./api";
 
-import { startDrafts } from "./files/drafts";
+import { abandonedDrafts, startDrafts } from "./files/drafts";
 import { open, server } from "./files/files";
 import { offerRecovery } from "./files/recovery";
 import { Inspector } from "./inspector/Inspector";
@@ -27,10 +27,8 @@ async function start(): Promise<void> {
     notify(explain(error), "bad");
     return [];
   };
-  const [drafts] = await Promise.all([
-    startDrafts(session.folder).catch(report),
-    path && open(api.open(path)).catch(report),
-  ]);
+  startDrafts(session.folder);
+  const [drafts] = await Promise.all([abandonedDrafts().catch(report), path && open(api.open(path)).catch(report)]);
   keepCompiled();
   listenToKeyboard();
   starting.value = false;

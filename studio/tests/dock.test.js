@@ -94,3 +94,14 @@ studioTest(
     await sees(page.locator(".dock"), "A net with thread ids has no place/transition expansion");
   },
 );
+
+studioTest("with the dock open, the tools cover no node", example("mutex.net"), async ({ page }) => {
+  await named(page, "key").locator(".body").click();
+  await tab(page, "State graph").click();
+  await page.locator(".tools .hint").waitFor();
+  await page.waitForFunction(() => {
+    const { top } = document.querySelector(".tools").getBoundingClientRect();
+    const parts = [...document.querySelectorAll(".canvas [data-node] :is(.body, .label)")];
+    return parts.every((part) => part.getBoundingClientRect().bottom <= top);
+  });
+});

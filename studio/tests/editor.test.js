@@ -1,9 +1,52 @@
 import assert from "node:assert/strict";
 import { addPlace, arcs, body, count, drag, field, link, named, RING, saveAs, spot } from "./drawing.js";
 import { button, studioTest, tab } from "./harness.js";
+import { opening, region, sees, verdict } from "./viewing.js";
 
 const ring = { files: { "ring.net": RING }, args: ["ring.net"] };
 const places = (page) => page.locator(".canvas .place");
+
+async function clickHandle(page, name) {
+  await body(page, name).hover();
+  await page.mouse.click(...(await spot(page, named(page, name).locator(".handle.right .dot"))));
+}
+
+studioTest("the manual's steps lead to an explained deadlock", {}, async ({ page }) => {
+  await addPlace(page, [100, 120]);
+  await page.keyboard.press("1");
+  for (const name of ["p1", "t1", "p2"]) await clickHandle(page, name);
+  await addPlace(page, [260, 280]);
+  await link(page, "p3", "t2");
+  await button(page, "Check").click();
+  await button(verdict(page, "no deadlock"), "Play counterexample").click();
+  await button(region(page, "Dead marking"), "t2 Needs 1 token from p3, which is empty").waitFor();
+});
+
+studioTest(
+  "final markings are told, shown, edited, and not copied",
+  opening("flow.net", "pl a (1)\ntr t a -> b\n"),
+  async ({ page }) => {
+    const check = async (text) => {
+      await button(page, "Check").click();
+      await sees(verdict(page, "no deadlock"), text);
+      await tab(page, "Design").click();
+    };
+    await check("its final marking, one token on b, does not count");
+    await body(page, "b").click();
+    await field(page, "Finally").fill("2");
+    await sees(named(page, "b"), "final 2");
+    await check("Fails");
+    await field(page, "Or finally (2)").fill("1");
+    await check("final markings do not count");
+
+    await button(page, "Duplicate").click();
+    assert.equal(await named(page, "b2").textContent(), "b2");
+    await page.mouse.click(...(await spot(page, [30, 90])));
+    await sees(region(page, "Final markings"), "2·b");
+    await button(page, "Remove final marking 1").click();
+    await sees(named(page, "b"), /^final 1$/);
+  },
+);
 
 studioTest("a drawn net's deadlock is found and replayed", {}, async ({ page }) => {
   await addPlace(page, [100, 120]);
@@ -17,9 +60,8 @@ studioTest("a drawn net's deadlock is found and replayed", {}, async ({ page }) 
   await count(arcs(page), 6);
 
   await button(page, "Check").click();
-  const verdict = page.getByRole("article", { name: "no deadlock" });
-  await verdict.getByText("Fails").waitFor();
-  await button(verdict, "Play counterexample").click();
+  await sees(verdict(page, "no deadlock"), "Fails");
+  await button(verdict(page, "no deadlock"), "Play counterexample").click();
   await page.getByRole("region", { name: "Dead marking" }).waitFor();
   await named(page, "p3", '[data-tokens="1"]').waitFor();
   await named(page, "p1", '[data-tokens="0"]').waitFor();

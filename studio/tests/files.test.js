@@ -2,7 +2,8 @@ import assert from "node:assert/strict";
 import fs from "node:fs";
 import path from "node:path";
 import { addPlace, arcs, body, count, link, menu, named, RING, saveAs, saved } from "./drawing.js";
-import { button, studioTest } from "./harness.js";
+import { button, studioTest, tab } from "./harness.js";
+import { editor, example, opening, sees } from "./viewing.js";
 
 const sample = (name) => fs.readFileSync(path.join(import.meta.dirname, "samples", name), "utf8");
 const dialog = (page, name) => page.getByRole("dialog", { name });
@@ -112,6 +113,11 @@ studioTest("unsaved work is not left without a question", { files: { "ring.net":
   }
 });
 
+/** A browser frees the locks of a closed tab a moment later. */
+async function unlocked(page) {
+  while (await page.evaluate(async () => (await navigator.locks.query()).held.length));
+}
+
 async function recover(studio) {
   const page = await studio.visit();
   await button(dialog(page, "Recover unsaved work"), "Recover").click();
@@ -154,7 +160,51 @@ studioTest("edits made while the server is down are kept too", {}, async ({ page
   await studio.kill();
   await addPlace(page, [100, 120]);
   await page.locator(".messages").getByText("The server does not answer").waitFor();
+  await sees(page.locator(".messages"), `${studio.folder} --port ${studio.url.port}`);
   await page.close();
   await studio.start("--port", studio.url.port);
   await named(await recover(studio), "p1").waitFor();
 });
+
+studioTest("a tab's work is offered to another only once it is left", {}, async ({ page, studio }) => {
+  await addPlace(page, [100, 120]);
+  await kept(page);
+  const other = await studio.visit();
+  await menu(other, "File", "Recover unsaved work…");
+  await sees(other, "There is none");
+
+  // As a Discard in another browser would.
+  fs.rmSync(path.join(studio.home, "state"), { recursive: true, force: true });
+  await page.goto("about:blank");
+  await unlocked(other);
+  await named(await recover(studio), "p1").waitFor();
+});
+
+studioTest(
+  "properties typed while the server is down come back with their model",
+  example("dining.pnml"),
+  async ({ page, studio }) => {
+    await tab(page, "Verify").click();
+    await editor(page, "Properties").waitFor();
+    await studio.kill();
+    await editor(page, "Properties").fill("mine: EF deadlock");
+    await sees(page.locator(".messages"), "The server does not answer");
+    await page.evaluate((folder) => localStorage.setItem(`netfold-draft ${folder} broken`, "{"), studio.folder);
+    await page.close();
+    await studio.start("--port", studio.url.port);
+    const next = await recover(studio);
+    await tab(next, "Verify").click();
+    await sees(editor(next, "Properties"), "mine: EF deadlock");
+  },
+);
+
+studioTest(
+  "saving says once that other tools will not follow priorities",
+  opening("ring.net", `${RING}pr start > finish\n`),
+  async ({ page }) => {
+    await saveAs(page, "ring");
+    await sees(page.locator(".messages"), /^Saved ring.pnml. PNML has no standard for priorities/);
+    await page.keyboard.press("Control+s");
+    await sees(page.locator(".messages"), /^Saved ring.pnml$/);
+  },
+);

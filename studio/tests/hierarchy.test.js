@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { addPlace, arcs, body, count, drag, field, link, named, pin, RING, saveAs } from "./drawing.js";
 import { button, studioTest } from "./harness.js";
+import { example, holds } from "./viewing.js";
 
 /** Draws a page `stage`, which moves tokens from port to port through a buffer for one. */
 async function drawStage(page) {
@@ -76,3 +77,27 @@ studioTest("a page inside itself is reported on the instance", {}, async ({ page
   await named(page, "part1", ".has-error").waitFor();
   await page.locator(".problem", { hasText: /itself/ }).waitFor();
 });
+
+studioTest(
+  "a pasted instance brings its own page, once, if the page of that id differs",
+  example("pipeline.pnml"),
+  async ({ page, studio }) => {
+    const pages = (tab) => tab.getByRole("button", { name: /^Place .* on this page$/ });
+    await body(page, "stage1").dblclick();
+    await body(page, "buffer").click();
+    await page.keyboard.press("7");
+    await button(page.getByRole("navigation", { name: "Breadcrumbs" }), "main").click();
+    await body(page, "stage1").click();
+    await page.keyboard.press("Control+c");
+
+    const other = await studio.visit();
+    await body(other, "stage1").click();
+    for (const name of ["stage3", "stage4"]) {
+      await other.keyboard.press("Control+v");
+      await named(other, name).waitFor();
+    }
+    await count(pages(other), 2);
+    await other.keyboard.press("]");
+    await holds(other, "buffer", 7);
+  },
+);

@@ -195,3 +195,40 @@ studioTest("a run of the report plays on the typed net", example("philosophers.p
   await region(page, "Dead marking").waitFor();
   await holds(page, "hungry", 4);
 });
+
+studioTest(
+  "a changed include makes verdicts stale, and is drawn as it is checked",
+  {
+    files: {
+      "top.pn": 'place p bool: true;\n#include "part.pn"\n',
+      "part.pn": "trans spin in { p: x; } out { p: x; };",
+    },
+    args: ["top.pn"],
+  },
+  async ({ page, studio }) => {
+    const deadlock = verdict(page, "no deadlock");
+    await button(page, "Check").click();
+    await sees(deadlock, "Holds");
+    studio.write("part.pn", "trans turn in { p: x; } out { p: x; };");
+    await page.evaluate(() => dispatchEvent(new Event("focus")));
+    await sees(deadlock, "Stale");
+    await named(page, "turn").waitFor();
+
+    studio.write("part.pn", "trans stop in { p: x; };");
+    await button(page, "Check").click();
+    await sees(deadlock, "Fails");
+    await named(page, "stop").waitFor();
+    await button(deadlock, "Play counterexample").click();
+    await region(page, "Dead marking").waitFor();
+  },
+);
+
+studioTest(
+  "counts in reasons are grouped",
+  opening("many.net", "pl a (1233)\ntr t a -> b\ntr u b -> a\n"),
+  async ({ page }) => {
+    await openReport(page);
+    await sees(page.locator(".report"), "1,234 markings");
+    assert.doesNotMatch(await page.locator(".report").textContent(), /1234/);
+  },
+);

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use netfold_model::{Answer, Budget, Extent, Outcome, Progress};
 
-use crate::{CheckOptions, Error, Finding, Model, PropertySource, Story, check};
+use crate::{CheckOptions, Error, Finding, Model, PropertySource, Stated, Story, check};
 
 /// What [`Model::ask`] found.
 #[derive(Clone, Debug)]
@@ -59,10 +59,15 @@ impl Model {
     }
 }
 
-/// The limit that left an answer open and the engine's reason, in one clause.
-pub fn explanation(answer: &Answer) -> Option<String> {
+/// The limit that left an answer open, the engine's reason, and what a true answer has let pass, in one clause.
+pub fn explanation(model: &Model, stated: &Stated, answer: &Answer) -> Option<String> {
     let limit = if let Outcome::Unknown(limit) = &answer.outcome { Some(limit.to_string()) } else { None };
-    limit.into_iter().chain(answer.reason.clone()).reduce(|limit, reason| format!("{limit}; {reason}"))
+    let exemption =
+        matches!(answer.outcome, Outcome::Verdict(true)).then(|| model.exemption(stated)).flatten();
+    [limit, answer.reason.clone(), exemption]
+        .into_iter()
+        .flatten()
+        .reduce(|all, part| format!("{all}; {part}"))
 }
 
 /// Does `work`, and meanwhile shows the budget's progress to an observer, on another thread, at each interval.

@@ -6,11 +6,14 @@ use netfold_formats::xml;
 use netfold_languages::cunf;
 use netfold_languages::property::{Counts, Reader, Stated};
 use netfold_model::{Atom, Diagnostic, Directory, Formula, Global, InputError, Property, Query, Source};
+use netfold_structure::Topology;
 
 use crate::analyze::workflow::Process;
 use crate::load::read_source;
 use crate::model::with_semantics;
 use crate::{Error, Model};
+
+const NO_DEADLOCK: &str = "no deadlock";
 
 /// One or more properties, as a user gives them.
 #[derive(Clone, Debug)]
@@ -63,7 +66,7 @@ impl Model {
             goes_on = Formula::Or(vec![goes_on, process.has_ended()]);
         }
         let mut properties = vec![
-            stated("no deadlock", Query::Invariant(goes_on)),
+            stated(NO_DEADLOCK, Query::Invariant(goes_on)),
             stated("bounded", Query::Global(Global::Bounded)),
             stated("no dead transitions", Query::Global(Global::QuasiLive)),
         ];
@@ -71,6 +74,20 @@ impl Model {
             properties.push(stated("sound", Query::Global(Global::Sound)));
         }
         properties
+    }
+
+    /// What one of the [standard properties](Self::standard_properties) lets pass although its name does not say so.
+    pub(crate) fn exemption(&self, stated: &Stated) -> Option<String> {
+        let Property { name, query: Query::Invariant(Formula::Or(_)) } = &stated.property else {
+            return None;
+        };
+        let net = self.as_net().filter(|_| name == NO_DEADLOCK && self.concurrent.is_none())?;
+        if !net.final_markings.is_empty() {
+            return Some("the net's final markings do not count as deadlocks".to_owned());
+        }
+        let sink = Topology::new(net).workflow().ok()?.sink;
+        let sink = self.directory().show_place(sink);
+        Some(format!("this is a workflow net, so its final marking, one token on `{sink}`, does not count"))
     }
 }
 

@@ -23,7 +23,8 @@ import { Surface, type Drawn, type Viewport } from "./surface";
 import { Toolbar } from "./Toolbar";
 import { ZoomControls } from "./ZoomControls";
 
-const TOOLS_HEIGHT = 64;
+/** The toolbar, and the hint above it. */
+const TOOLS_HEIGHT = 92;
 
 /** Each page keeps its viewport. A text's drawing is laid out anew as it is typed, so its size tells it apart. */
 const viewKey = computed(() => {

@@ -174,9 +174,13 @@ export function figuresOf({ page, pages = [], notes = {}, looks }: Scene, previo
       add({ type: "arc", source, target, ...arc });
   };
 
-  for (const { id, name, x, y, tokens, capacity, port } of page.places) {
+  for (const { id, name, x, y, tokens, capacity, final, port } of page.places) {
     const given = noteOn(id);
-    const note = port ? `${port} port` : (given?.text ?? (capacity === undefined ? "" : `K = ${capacity}`));
+    const settings = [
+      capacity !== undefined && `K = ${capacity}`,
+      final?.some(Boolean) && `final ${final.join(" | ")}`,
+    ];
+    const note = port ? `${port} port` : (given?.text ?? settings.filter(Boolean).join(" · "));
     add({
       type: "place",
       id,

@@ -15,13 +15,14 @@ import {
   openPage,
   openPath,
   selection,
+  session,
   trail,
   withPage,
   type Trail,
 } from "../store/document";
 import { notify } from "../store/layout";
 import { shownPage } from "../store/model";
-import { fragment, groupIntoPage, pagesBelow, paste } from "./fragments";
+import { adoptPages, fragment, groupIntoPage, pagesBelow, paste } from "./fragments";
 import { addInstance, freshId, move, namer, nodesOf, remove, update, updateNodes } from "./nodes";
 
 /** The most tokens on a place, and the greatest weight. */
@@ -97,43 +98,62 @@ interface Clip {
   part: Page;
   /** The pages that its instances need, in case it is pasted into another document. */
   pages: Page[];
+  /** The tab and session that it comes from. */
+  source: string;
+}
+
+const TAB = freshId();
+const clipSource = (): string => `${TAB} ${session.value}`;
+
+/** A copy of a place is no part of the net's final markings. */
+function withoutFinals(clip: Clip): Clip {
+  return { ...clip, part: { ...clip.part, places: clip.part.places.map((place) => ({ ...place, final: undefined })) } };
 }
 
 function clip(): Clip {
   const part = fragment(openPage.value!, selection.value);
-  return { part, pages: pagesBelow(net.value?.pages ?? [], part) };
+  return { part, pages: pagesBelow(net.value?.pages ?? [], part), source: clipSource() };
 }
 
-function insert({ part, pages }: Clip, at: Point | null): void {
+function insert({ part, pages, source }: Clip, at: Point | null): void {
   const [document, page] = [net.value, openPage.value];
   if (!document || !page) return;
   let delta = at ? onGrid(minus(at, centre(bounds(nodesOf(part))))) : PASTE_OFFSET;
   const taken = new Set(nodesOf(page).map(({ x, y }) => `${x} ${y}`));
   while (nodesOf(part).some(({ x, y }) => taken.has(`${x + delta.x} ${y + delta.y}`)))
     delta = plus(delta, PASTE_OFFSET);
-  const renamed = namer(document.pages);
-  const missing = pages
-    .filter(({ id }) => !document.pages.some((page) => page.id === id))
-    .map((page) => ({ ...page, name: renamed(page.name) }));
-  const pasted = paste(page, part, delta);
+  // Within its own document, an instance stays one of its page, even if that has been edited since.
+  const isAtHome = ({ id }: Page): boolean => source === clipSource() && document.pages.some((page) => page.id === id);
+  const adopted = adoptPages(
+    document.pages,
+    pages.filter((page) => !isAtHome(page)),
+    part,
+  );
+  const pasted = paste(page, adopted.part, delta);
   batch(() => {
-    commit(withPage({ ...document, pages: [...document.pages, ...missing] }, pasted.page));
+    commit(withPage({ ...document, pages: adopted.pages }, pasted.page));
     selection.value = pasted.ids;
   });
   surface.value?.bringIntoView(pasted.ids);
 }
 
-export function copySelection(): void {
-  localStorage.setItem(CLIPBOARD, JSON.stringify(clip()));
+/** Places that are cut take their final tokens to where they are first pasted, in the same document. */
+export function copySelection(isCut = false): void {
+  localStorage.setItem(CLIPBOARD, JSON.stringify(isCut ? clip() : withoutFinals(clip())));
 }
 
 export function pasteClipboard(): void {
   const text = localStorage.getItem(CLIPBOARD);
-  if (text) insert(JSON.parse(text) as Clip, pointer.value);
+  if (!text) return;
+  const given = JSON.parse(text) as Clip;
+  const present = new Set(openPage.value?.places.map(({ id }) => id));
+  const isMoved = given.source === clipSource() && !given.part.places.some(({ id }) => present.has(id));
+  insert(isMoved ? given : withoutFinals(given), pointer.value);
+  localStorage.setItem(CLIPBOARD, JSON.stringify(withoutFinals(given)));
 }
 
 export function duplicateSelection(): void {
-  insert(clip(), null);
+  insert(withoutFinals(clip()), null);
 }
 
 export function groupSelection(): void {

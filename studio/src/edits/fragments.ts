@@ -3,6 +3,7 @@
 import type { Arc, Instance, NetDocument, Page, Place, Port, Transition } from "../api";
 import { bounds, centre, onGrid, type Point } from "../canvas/geometry";
 import { withPage } from "../store/document";
+import { withoutLayout } from "../store/model";
 import { addInstance, freshId, move, namer, nodesOf, remove, update } from "./nodes";
 
 /** The chosen nodes, with the arcs and links between them. */
@@ -25,6 +26,43 @@ export function pagesBelow(pages: readonly Page[], top: Page): Page[] {
     }
   }
   return [...needed];
+}
+
+/** Equal for pages that differ only in their own id and name, and in their layout. */
+function contentOf(page: Page): string {
+  return JSON.stringify({ ...page, id: "", name: "" }, (key, value: unknown) => {
+    const isRecord = typeof value === "object" && value !== null && !Array.isArray(value);
+    return withoutLayout(
+      key,
+      isRecord ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1))) : value,
+    );
+  });
+}
+
+/**
+ * Gives a document's pages those that a fragment has brought, and points its instances at them. A page that is there
+ * already is used if it has the same content, whatever the ids.
+ */
+export function adoptPages(own: readonly Page[], brought: readonly Page[], part: Page): { pages: Page[]; part: Page } {
+  const [pages, renamed, ids] = [[...own], namer(own), new Map<string, string>()];
+  const known = new Map(own.slice(1).map((page) => [contentOf(page), page.id]));
+  const pointed = (page: Page): Page => ({
+    ...page,
+    instances: page.instances.map((instance) => ({ ...instance, page: adopt(instance.page) })),
+  });
+  const adopt = (id: string): string => {
+    const page = brought.find((page) => page.id === id);
+    if (!page || ids.has(id)) return ids.get(id) ?? id;
+    // Set first, since a page may be inside itself.
+    const free = own.some((page) => page.id === id) ? freshId() : id;
+    ids.set(id, free);
+    const copy = pointed(page);
+    const twin = known.get(contentOf(copy));
+    if (twin === undefined) pages.push({ ...copy, id: free, name: renamed(page.name) });
+    else ids.set(id, twin);
+    return twin ?? free;
+  };
+  return { part: pointed(part), pages };
 }
 
 /** Adds a copy of a fragment, with new ids and free names. */

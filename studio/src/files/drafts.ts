@@ -1,11 +1,13 @@
 /**
  * Unsaved work is sent to the server a moment after each edit. What cannot be sent, because the server is gone or the tab is
- * closing, waits in the browser's storage for the next visit.
+ * closing, waits in the browser's storage for the next visit. A tab holds a Web Lock on each of its drafts, so that no
+ * other takes them for abandoned.
  */
 
 import { effect, signal } from "@preact/signals";
 import { api, ApiError, type Draft, type DraftEntry } from "../api";
 import { isDirty, openDocument, origin, session } from "../store/document";
+import { notify } from "../store/layout";
 import { recompile } from "../store/model";
 
 const PAUSE_MILLISECONDS = 300;
@@ -15,10 +17,23 @@ const RETRY_MILLISECONDS = 2000;
 export const safety = signal<"safe" | "sending" | ApiError>("safe");
 
 const ids = new Map<number, string>();
-/** The drafts that the server may hold from this tab. */
-const sent = new Set<string>();
+/** The drafts that the server may hold from this tab, each with what releases its lock. */
+const sent = new Map<string, () => void>();
 let queue: Promise<void> = Promise.resolve();
 let storagePrefix = "";
+
+const lockName = (id: string): string => `netfold-draft ${id}`;
+
+function lock(id: string): void {
+  sent.get(id)?.();
+  const released = new Promise<void>((release) => sent.set(id, release));
+  void navigator.locks.request(lockName(id), { mode: "shared" }, () => released);
+}
+
+/** Makes a draft this tab's. A recovered one is dropped once its successor is kept. */
+export function adoptDraft(id: string): void {
+  if (!sent.has(id)) lock(id);
+}
 
 function currentDraft(): Draft | null {
   if (!isDirty.peek()) return null;
@@ -44,14 +59,15 @@ async function synchronise(): Promise<void> {
   const draft = currentDraft();
   try {
     if (draft) {
-      sent.add(draft.id);
+      adoptDraft(draft.id);
       await api.keepDraft(draft);
     }
-    for (const id of sent) {
+    for (const [id, release] of sent) {
       localStorage.removeItem(storagePrefix + id);
       if (id === draft?.id) continue;
       await api.dropDraft(id);
       sent.delete(id);
+      release();
     }
     if (safety.peek() instanceof ApiError) void recompile();
     if (draft?.document === currentDraft()?.document) safety.value = "safe";
@@ -76,21 +92,41 @@ export function flushDrafts(): Promise<void> {
   return (queue = queue.then(synchronise));
 }
 
-/** Takes over a recovered draft: it is dropped once its successor is kept. */
-export function adoptDraft(id: string): void {
-  sent.add(id);
+/** Hands the server a draft that waits in the browser. One that it refuses stays there, and holds up no other. */
+async function deliver(key: string): Promise<void> {
+  try {
+    const text = localStorage.getItem(key);
+    if (text) await api.keepDraft(JSON.parse(text) as Draft);
+    localStorage.removeItem(key);
+  } catch (error) {
+    notify(`Some unsaved work is still only in this browser: ${(error as Error).message}.`, "warn");
+  }
 }
 
-/** Starts to keep drafts, and gives those that earlier visits to the folder left. */
-export async function startDrafts(folder: string): Promise<DraftEntry[]> {
+/** The drafts of the folder that no open tab is working on. */
+export async function abandonedDrafts(): Promise<DraftEntry[]> {
+  for (const key of Object.keys(localStorage)) if (key.startsWith(storagePrefix)) await deliver(key);
+  const drafts = await api.drafts();
+  const live = new Set((await navigator.locks.query()).held?.map(({ name }) => name));
+  return drafts.filter(({ id }) => !live.has(lockName(id)));
+}
+
+export function startDrafts(folder: string): void {
   storagePrefix = `netfold-draft ${folder} `;
   effect(() => {
     if (!(openDocument.value && origin.value && isDirty.value) && !sent.size) return;
     if (safety.peek() === "safe") safety.value = "sending";
     schedule(PAUSE_MILLISECONDS);
   });
+  // Locks do not reach another browser or port, where the draft may have been discarded.
+  addEventListener("focus", () => isDirty.peek() && schedule(PAUSE_MILLISECONDS));
+  addEventListener("pageshow", () => {
+    for (const id of sent.keys()) lock(id);
+  });
   addEventListener("pagehide", () => {
-    const draft = safety.peek() === "safe" ? null : currentDraft();
+    // The browser may keep the page for its Back button.
+    for (const release of sent.values()) release();
+    const draft = currentDraft();
     if (!draft) return;
     keepInBrowser();
     api.keepDraft(draft, true).catch(() => undefined);
@@ -99,10 +135,4 @@ export async function startDrafts(folder: string): Promise<DraftEntry[]> {
     if (isDirty.peek() && safety.peek() !== "safe" && (!keepInBrowser() || safety.peek() !== "sending"))
       event.preventDefault();
   });
-
-  for (const key of Object.keys(localStorage).filter((key) => key.startsWith(storagePrefix))) {
-    await api.keepDraft(JSON.parse(localStorage.getItem(key)!) as Draft);
-    localStorage.removeItem(key);
-  }
-  return api.drafts();
 }

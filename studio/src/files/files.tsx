@@ -1,7 +1,7 @@
 /** Opening and saving, with the questions that keep work from being lost. */
 
 import { batch, signal } from "@preact/signals";
-import { api, ApiError, type Document, type Opened, type Session } from "../api";
+import { api, ApiError, type Document, type Opened, type Saved, type Session } from "../api";
 import { renaming, tool } from "../canvas/state";
 import { ask, choose, sentence } from "../shell/dialogs";
 import { emptyNet, isDirty, load, openDocument, origin, savedDocument, session, type Origin } from "../store/document";
@@ -71,6 +71,16 @@ export async function create(language?: keyof typeof TEMPLATES): Promise<void> {
   else show(emptyNet(), { name: "untitled" });
 }
 
+/** The warnings that saving has given, each with its session. */
+const said = new Set<string>();
+
+function announce({ path, backup, warnings = [] }: Saved): void {
+  const news = warnings.map(({ message }) => message).filter((message) => !said.has(`${session.value} ${message}`));
+  for (const message of news) said.add(`${session.value} ${message}`);
+  const done = backup ? `Saved. The other version is kept as ${backup}.` : `Saved ${path}${news.length ? "." : ""}`;
+  notify([done, ...news.map((message) => `${sentence(message)}.`)].join(" "), "good");
+}
+
 async function write(path: string, overwrite = false): Promise<boolean> {
   const [document, from, during] = [openDocument.value, origin.value, session.value];
   const stamp = path === from.path ? from.stamp : undefined;
@@ -84,7 +94,7 @@ async function write(path: string, overwrite = false): Promise<boolean> {
     remember(saved.path);
     if (document.kind === "text" && path !== from.path) void recompile();
     await flushDrafts();
-    notify(saved.backup ? `Saved. The other version is kept as ${saved.backup}.` : `Saved ${saved.path}`, "good");
+    announce(saved);
     return true;
   } catch (error) {
     if (!(error instanceof ApiError) || error.kind === "offline") throw error;

@@ -52,7 +52,20 @@ function RecoveryDialog({ drafts, close }: { drafts: DraftEntry[]; close: (id?: 
 export async function offerRecovery(drafts: DraftEntry[]): Promise<void> {
   const id = await ask<string>((close) => <RecoveryDialog drafts={drafts} close={close} />);
   if (id === undefined) return;
-  const { document, name, path, stamp } = await api.draft(id);
+  const { document, name, path, stamp, lacksModel } = await api.draft(id);
+  if (lacksModel) {
+    return ask((close) => (
+      <Dialog title={`Properties of ${name}`} onClose={() => close()}>
+        <p>The model itself is no longer here as it was. Open it again, and paste these under Verify.</p>
+        <textarea
+          class="input mono lost-properties"
+          aria-label="Recovered properties"
+          readOnly
+          value={document.properties}
+        />
+      </Dialog>
+    ));
+  }
   if (!(await mayLeave())) return;
   adoptDraft(id);
   show(document, { name, path, stamp }, false);

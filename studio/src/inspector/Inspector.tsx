@@ -5,13 +5,14 @@ import type { VNode } from "preact";
 import type { Diagnostic, Page } from "../api";
 import { showOnPage } from "../edits/actions";
 import { nodesOf } from "../edits/nodes";
-import { CommandButton, COMMANDS } from "../shell/commands";
+import { CommandButton, COMMANDS, LabelledCommand } from "../shell/commands";
 
 import { commit, editPage, openDocument, openPage, origin, selection } from "../store/document";
 import { diagnostics, lastValid, shownPage } from "../store/model";
 import { Button, Notice, Section } from "../ui";
 import { Prose } from "../views/shared/words";
 import { NameField } from "./fields";
+import { FinalMarkings } from "./FinalMarkings";
 import { Arcs, InstanceSettings, Places, Transitions } from "./parts";
 
 const MOST_PROBLEMS = 50;
@@ -84,6 +85,7 @@ function DocumentSettings(): VNode {
           <p class="faint">Select a place, a transition or an arc to change it.</p>
         )}
       </Section>
+      {document.kind === "net" && <FinalMarkings document={document} />}
       {page && !isFlat && (
         <Section title="Page">
           <NameField
@@ -125,12 +127,7 @@ function SelectionSettings({ page }: { page: Page }): VNode {
   ];
   const { alignRow, alignColumn, spreadRow, spreadColumn, group, duplicate, straighten, remove } = COMMANDS;
   const nodeCount = places.length + transitions.length + instances.length;
-  const commands =
-    nodeCount > 1
-      ? [alignRow, alignColumn, spreadRow, spreadColumn, group, duplicate]
-      : nodeCount
-        ? [group, duplicate]
-        : [straighten];
+  const commands = nodeCount ? [group, duplicate, remove] : arcs.length ? [straighten, remove] : [remove];
   return (
     <>
       {places.length > 0 && <Places page={page} places={places} />}
@@ -143,9 +140,17 @@ function SelectionSettings({ page }: { page: Page }): VNode {
         </Section>
       )}
       <Section>
+        {nodeCount > 1 && (
+          <div class="row">
+            <span class="muted grow">Arrange</span>
+            {[alignRow, alignColumn, spreadRow, spreadColumn].map((command) => (
+              <CommandButton command={command} />
+            ))}
+          </div>
+        )}
         <div class="selection-commands">
-          {[...commands, remove].map((command) => (
-            <CommandButton command={command} />
+          {commands.map((command) => (
+            <LabelledCommand command={command} />
           ))}
         </div>
       </Section>

@@ -9,6 +9,7 @@ import { connectionOf, keepConnections, update, updateNodes, type Parts } from "
 import { commit, editPage, net, withPage } from "../store/document";
 import { Button, Field, IconButton, Section } from "../ui";
 import { ChoiceField, NameField, NumberField, shared } from "./fields";
+import { FinalFields } from "./FinalMarkings";
 import { TimingFields } from "./TimingFields";
 
 const PORTS = [
@@ -110,6 +111,7 @@ export function Places({ page, places }: { page: Page; places: Place[] }): VNode
             onChange={setCapacity}
             onEmpty={setCapacity}
           />
+          <FinalFields places={own} change={change} />
         </>
       )}
       <PortField page={page} kind="places" nodes={places} />

@@ -6,7 +6,7 @@ import type { ComponentType, VNode } from "preact";
 import { api, ApiError } from "../api";
 import { Editor } from "../canvas/Editor";
 import { safety } from "../files/drafts";
-import { open } from "../files/files";
+import { open, server } from "../files/files";
 import { isDirty, net, origin, selection } from "../store/document";
 import { message, showView, sideView, viewsIn, type Slot } from "../store/layout";
 import { diagnostics } from "../store/model";
@@ -105,6 +105,12 @@ function Views({ slot, only }: { slot: Slot; only?: string }): VNode {
   return <>{viewsIn(slot).map(({ id, Component }) => (only ?? id) === id && <Component key={id} />)}</>;
 }
 
+/** An absolute path as one word of a command: for a POSIX shell, or else for Windows. */
+function quoted(path: string): string {
+  if (/^[\w./-]+$/.test(path)) return path;
+  return path.startsWith("/") ? `'${path.replaceAll("'", "'\\''")}'` : `"${path}"`;
+}
+
 function Messages(): VNode {
   const [shown, failure] = [message.value, safety.value];
   return (
@@ -114,7 +120,10 @@ function Messages(): VNode {
           {failure.kind === "offline" ? (
             <>
               The server does not answer. Your edits stay in this browser; run{" "}
-              <code>netfold studio --port {location.port}</code> to go on.
+              <code>
+                netfold studio {quoted(server.value?.folder ?? ".")} --port {location.port}
+              </code>{" "}
+              to go on.
             </>
           ) : (
             `Your last edits could not be kept for recovery. ${sentence(failure.message)}`

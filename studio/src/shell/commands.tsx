@@ -3,11 +3,12 @@
 import { signal } from "@preact/signals";
 import * as icons from "lucide-preact";
 import type { VNode } from "preact";
-import { api, type ExportFormat } from "../api";
+import type { ExportFormat } from "../api";
 import { renaming, surface, tool, type Tool } from "../canvas/state";
 import { ZOOM_STEP } from "../canvas/ZoomControls";
 import * as actions from "../edits/actions";
 import { nodesOf, update } from "../edits/nodes";
+import { abandonedDrafts } from "../files/drafts";
 import { exportNet, exportPicture } from "../files/exports";
 import { create, save, saveAs } from "../files/files";
 import { showOpenDialog } from "../files/OpenDialog";
@@ -16,7 +17,7 @@ import { canRedo, canUndo, editPage, net, openPage, openPath, redo, selection, u
 import { showView, sideView, toggleTheme } from "../store/layout";
 import { shownPage } from "../store/model";
 import { overlay } from "../store/overlay";
-import { IconButton, type Icon } from "../ui";
+import { Button, IconButton, type Icon } from "../ui";
 import { attempt } from "./dialogs";
 import { showHelp } from "./Help";
 import { InhibitorArc, OrdinaryArc, ReadArc, ResetArc } from "./icons";
@@ -81,7 +82,7 @@ export const COMMANDS = {
   recover: {
     title: "Recover unsaved work…",
     icon: icons.FileClock,
-    run: async () => offerRecovery(await api.drafts()),
+    run: async () => offerRecovery(await abandonedDrafts()),
   },
   save: { title: "Save", icon: icons.Save, keys: ["Mod+S"], isGlobal: true, run: () => save() },
   saveAs: { title: "Save as…", icon: icons.SaveAll, keys: ["Mod+Shift+S"], isGlobal: true, run: () => saveAs() },
@@ -115,11 +116,11 @@ export const COMMANDS = {
     keys: ["Mod+X"],
     enabled: hasNodes(1),
     run: () => {
-      actions.copySelection();
+      actions.copySelection(true);
       actions.removeSelection();
     },
   },
-  copy: { title: "Copy", icon: icons.Copy, keys: ["Mod+C"], run: actions.copySelection, enabled: hasNodes(1) },
+  copy: { title: "Copy", icon: icons.Copy, keys: ["Mod+C"], run: () => actions.copySelection(), enabled: hasNodes(1) },
   paste: { title: "Paste", icon: icons.ClipboardPaste, keys: ["Mod+V"], run: actions.pasteClipboard, enabled: canEdit },
   duplicate: {
     title: "Duplicate",
@@ -271,5 +272,19 @@ export function CommandButton({ command }: { command: Command }): VNode {
       disabled={!isEnabled(command)}
       onClick={() => attempt(run)}
     />
+  );
+}
+
+export function LabelledCommand({ command }: { command: Command }): VNode {
+  const { title, icon, keys, run } = command;
+  return (
+    <Button
+      icon={icon}
+      title={keys?.[0] && keyLabel(keys[0])}
+      disabled={!isEnabled(command)}
+      onClick={() => attempt(run)}
+    >
+      {title}
+    </Button>
   );
 }

@@ -17,17 +17,19 @@ const PAUSE_MILLISECONDS = 120;
 
 export const compileOptions = signal<Pick<CompileRequest, "untimed" | "memoryModel">>({});
 
-function withoutLayout(key: string, value: unknown): unknown {
+export function withoutLayout(key: string, value: unknown): unknown {
   return typeof value !== "string" && (key === "x" || key === "y" || key === "bends") ? undefined : value;
 }
 
 const meaningOf = (document: Document): string => JSON.stringify({ ...document, properties: "" }, withoutLayout);
+const includeChanges = signal(0);
 const meaning = computed(
-  () => `${session.value} ${JSON.stringify(compileOptions.value)} ${meaningOf(openDocument.value)}`,
+  () =>
+    `${session.value} ${includeChanges.value} ${JSON.stringify(compileOptions.value)} ${meaningOf(openDocument.value)}`,
 );
 
 let revisions = 0;
-/** Moves when the meaning changes, and not with layout or properties. */
+/** Moves when the meaning changes, also by an included file, and not with layout or properties. */
 export const revision = computed(() => (meaning.value ? ++revisions : 0));
 
 const latest = signal<{ compiled: Compiled; revision: number; session: number } | null>(null);
@@ -59,7 +61,16 @@ const drawing = computed(() => {
 /** The page on the canvas: the open one, or the drawing of a document that is not edited by drawing. */
 export const shownPage = computed(() => openPage.value ?? drawing.value);
 
-let pending: { revision: number; answer: Promise<Compiled>; hasFailed?: boolean } | undefined;
+interface Compilation {
+  revision: number;
+  session: number;
+  answer: Promise<Compiled>;
+  hasFailed?: boolean;
+}
+
+let pending: Compilation | undefined;
+/** What the included files of a revision were. */
+let included: { revision: number; digest: string | undefined } | undefined;
 
 /** Compiles the document as it is now, with its layout. */
 export function compile(): Promise<Compiled> {
@@ -80,28 +91,40 @@ function failure(error: unknown): Compiled {
   };
 }
 
-/** Compiles again: the server has forgotten the handle, or an included file may have changed. */
-export function recompile(): Promise<Compiled> {
-  const asked = { revision: revision.peek(), session: session.peek() };
-  const answer: Promise<Compiled> = compile()
-    .catch((error: unknown) => {
-      if (pending?.answer === answer) pending.hasFailed = true;
-      return failure(error);
-    })
-    .then((compiled) => {
-      if (pending?.answer !== answer) return compiled;
-      batch(() => {
-        latest.value = { compiled, ...asked };
-        if (compiled.model) latestValid.value = { compiled, ...asked };
-      });
-      return compiled;
-    });
-  pending = { revision: asked.revision, answer };
-  return answer;
+function publish(compiled: Compiled, asked: Compilation): void {
+  if (!asked.hasFailed && asked.revision === revision.peek()) {
+    if (included?.revision === asked.revision && included.digest !== compiled.includes) {
+      includeChanges.value++;
+      asked.revision = revision.peek();
+    }
+    included = { revision: asked.revision, digest: compiled.includes };
+  }
+  latest.value = { compiled, revision: asked.revision, session: asked.session };
+  if (compiled.model) latestValid.value = latest.value;
 }
 
-function upToDate(): Promise<Compiled> {
-  return pending?.revision === revision.peek() && !pending.hasFailed ? pending.answer : recompile();
+function startCompiling(): Compilation {
+  const asked: Compilation = {
+    revision: revision.peek(),
+    session: session.peek(),
+    answer: compile()
+      .catch((error: unknown) => {
+        asked.hasFailed = true;
+        return failure(error);
+      })
+      .then((compiled) => {
+        if (pending === asked) batch(() => publish(compiled, asked));
+        return compiled;
+      }),
+  };
+  return (pending = asked);
+}
+
+/** Compiles again: the server has forgotten the handle, or an included file may have changed. */
+export const recompile = (): Promise<Compiled> => startCompiling().answer;
+
+function upToDate(): Compilation {
+  return pending?.revision === revision.peek() && !pending.hasFailed ? pending : startCompiling();
 }
 
 export function handleOf({ model, diagnostics }: Compiled): string {
@@ -111,16 +134,27 @@ export function handleOf({ model, diagnostics }: Compiled): string {
 }
 
 /** Asks the server about the current revision, once that is compiled. Fails with the model's errors. */
-export async function withModel<T>(ask: (model: string) => Promise<T>): Promise<T> {
+export async function withModel<T>(ask: (model: string, revision: number) => Promise<T>): Promise<T> {
+  const askOf = async (asked: Compilation): Promise<T> => ask(handleOf(await asked.answer), asked.revision);
+  const first = upToDate();
   try {
-    return await ask(handleOf(await upToDate()));
+    return await askOf(first);
   } catch (error) {
-    if (error instanceof ApiError && error.kind === "gone") return ask(handleOf(await recompile()));
-    throw error;
+    if (!(error instanceof ApiError && error.kind === "gone")) throw error;
+    // Questions that find the handle gone together share one new handle.
+    return askOf(pending === first ? startCompiling() : upToDate());
   }
 }
 
+/** Another window may have changed an included file, or mended it. A failure is left to the next question. */
+function lookAtIncludes(): void {
+  const known = compiled.peek();
+  if (known?.includes !== undefined) withModel(api.confirm).catch(() => undefined);
+  else if (known && !known.model) void recompile();
+}
+
 export function keepCompiled(): void {
+  addEventListener("focus", lookAtIncludes);
   effect(() => {
     const isNew = revision.value > 0 && untracked(() => !compiled.value);
     const timer = setTimeout(() => void upToDate(), isNew ? 0 : PAUSE_MILLISECONDS);

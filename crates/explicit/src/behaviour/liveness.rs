@@ -122,7 +122,7 @@ impl Behaviour<'_> {
                 return Err(super::unbounded::undecided());
             }
             if self.liveness().is_reversible || self.components()?.count() == 1 {
-                return Ok((self.survey.size.states, Finding::new(true, "every reachable marking is one")));
+                return Ok((self.survey.size.states, Finding::new(true, "all markings are home markings")));
             }
             let (stored, components, bottoms) = (self.stored()?, self.components()?, self.bottoms()?);
             let runs = bottoms

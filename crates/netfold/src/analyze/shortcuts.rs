@@ -100,7 +100,7 @@ impl Analyzer<'_> {
             .filter(|_| is_live)
             .for_each(|levels| levels.fill(Level { at_least: 4, at_most: 4 }));
         for home in report.behaviour.iter_mut().filter(|own| is_reversible && own.name == "has_home_state") {
-            home.finding = Finding::new(true, "the net is reversible, so every reachable marking is one");
+            home.finding = Finding::new(true, "the net is reversible, so all markings are home markings");
         }
     }
 }

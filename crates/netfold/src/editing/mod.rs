@@ -12,14 +12,17 @@
 
 mod sketch;
 
+use std::hash::{DefaultHasher, Hasher};
+
 use netfold_formats::hierarchy::Hierarchy;
 use netfold_formats::{Contents, ReadOptions};
+use netfold_model::typed::Span;
 use netfold_model::{Diagnostic, Net, Source, Tokens};
 
 pub use sketch::{Note, Sketch};
 
-use crate::Error;
 use crate::programs::is_program;
+use crate::{Error, Model};
 
 /// The most places and transitions that are drawn on a page made from a file.
 pub const MAX_DRAWN_NODES: usize = 5000;
@@ -99,6 +102,18 @@ pub fn open(name: &str, bytes: &[u8], options: &ReadOptions) -> Result<Opened, E
         }
         Err(what) => fixed(format!("The editor cannot express all of this net: {what}."), warnings),
     })
+}
+
+impl Model {
+    /// For a model that includes files: a number that changes with any of the texts that it was read from.
+    pub fn includes_digest(&self) -> Option<u64> {
+        let sources = &self.program.as_ref()?.net.sources;
+        // Files count from 1.
+        sources.text(Span { file: 2, start: 0, end: 0 })?;
+        let mut hasher = DefaultHasher::new();
+        hasher.write(format!("{sources:?}").as_bytes());
+        Some(hasher.finish())
+    }
 }
 
 fn arc_lists(net: &Net) -> impl Iterator<Item = &Vec<netfold_model::net::Arc>> {

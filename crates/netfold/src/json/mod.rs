@@ -39,7 +39,7 @@ pub fn answer(model: &Model, Checked { stated, answer }: &Checked) -> Value {
         Outcome::Unknown(_) => ("verdict".into(), json!("unknown")),
     }]);
     keys.insert("engine".into(), json!(answer.engine));
-    keys.extend(explanation(answer).map(|reason| ("reason".into(), json!(reason))));
+    keys.extend(explanation(model, stated, answer).map(|reason| ("reason".into(), json!(reason))));
     let subjects = model.subjects(answer).into_iter().filter(|(_, names)| !names.is_empty());
     keys.extend(subjects.map(|(kind, names)| (kind.into(), json!(names))));
     keys.extend(answer.trace.iter().flat_map(|trace| self::trace(model, trace)));

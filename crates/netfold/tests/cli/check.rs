@@ -23,6 +23,15 @@ fn properties_are_answered_in_order_with_their_evidence() {
 }
 
 #[test]
+fn no_deadlock_says_when_a_final_marking_does_not_count() {
+    let folder =
+        Folder::with(&[("flow.net", "pl a (1)\ntr t a -> b"), ("ring.net", "pl a (1)\ntr t a -> a")]);
+    folder.run(&["check", "flow.net"]).exits(0).says("its final marking, one token on `b`, does not count");
+    let ring = folder.run(&["check", "ring.net", "--json"]).exits(0).json();
+    assert!(!ring["results"][0]["reason"].to_string().contains("final"));
+}
+
+#[test]
 fn dead_transitions_are_named() {
     let folder = Folder::with(&[("n.net", "pl p (1)\ntr spin p -> p\ntr never p*2 -> p")]);
     folder.run(&["check", "n.net"]).exits(1).says("true     no deadlock").says("transitions: never");

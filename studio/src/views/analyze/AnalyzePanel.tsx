@@ -12,7 +12,7 @@ import { JobStatus } from "../shared/JobStatus";
 import { ModelOptions, NeedsModel } from "../shared/model";
 import { Paged } from "../shared/Paged";
 import { isInSpotlight, toggleSpotlight } from "../shared/spotlight";
-import { counted, Prose } from "../shared/words";
+import { counted, Reason } from "../shared/words";
 import { evidenceFor, PARTS, vectorRow, type Listing, type Part, type Row } from "./report";
 import "./analyze.css";
 
@@ -83,7 +83,7 @@ function Answer({
         </Badge>
       </div>
       <p class="hint">
-        <Prose text={evidence.reason ?? ""} />
+        <Reason text={evidence.reason ?? ""} />
       </p>
       {witness && (
         <div class="rows">
@@ -103,7 +103,7 @@ function List({ report, listing }: { report: Analyzed; listing: Listing }): VNod
       <h4>{listing.about}</h4>
       {!rows.length && complete !== false && (
         <p class="hint">
-          <Prose text={reason ?? (value ? "There are none." : "This is not known.")} />
+          <Reason text={reason ?? (value ? "There are none." : "This is not known.")} />
         </p>
       )}
       <div class="rows">

@@ -44,8 +44,10 @@ effect(() => {
 });
 
 async function begun(): Promise<History> {
-  const asked = revision.peek();
-  return game.peek()?.history ?? withModel(async (handle) => new History(handle, asked, await api.position(handle, 0)));
+  return (
+    game.peek()?.history ??
+    withModel(async (handle, asked) => new History(handle, asked, await api.position(handle, 0)))
+  );
 }
 
 async function positionIn(history: History): Promise<Position> {

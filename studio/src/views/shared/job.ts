@@ -41,14 +41,17 @@ export class Job<T> {
   async start(): Promise<void> {
     this.asked?.controller.abort();
     const controller = new AbortController();
-    this.asked = { controller, revision: revision.peek(), settings: this.settings() };
+    const asked = (this.asked = { controller, revision: revision.peek(), settings: this.settings() });
     batch(() => {
       this.status.value = "running";
       this.progress.value = this.error.value = null;
     });
     const watch: Watch = { signal: controller.signal, onProgress: (progress) => (this.progress.value = progress) };
     try {
-      const result = await withModel((model) => this.ask(model, watch));
+      const result = await withModel((model, revision) => {
+        asked.revision = revision;
+        return this.ask(model, watch);
+      });
       if (controller.signal.aborted) return;
       batch(() => {
         this.report(result);

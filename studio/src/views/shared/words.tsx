@@ -41,3 +41,9 @@ export function Prose({ text }: { text: string }): VNode {
   const parts = sentence(text).split(/`([^`]*)`/);
   return <>{parts.map((part, index) => (index % 2 ? <code class="quoted">{part}</code> : part))}</>;
 }
+
+/** The reason for an answer, with its counts grouped like those around it. */
+export function Reason({ text }: { text: string }): VNode {
+  const nameOrCount = /`[^`]*`|(?<![\w.])\d{4,}(?!\w|\.\d)/g;
+  return <Prose text={text.replace(nameOrCount, (found) => grouped(found))} />;
+}

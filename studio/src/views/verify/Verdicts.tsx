@@ -9,7 +9,7 @@ import { JobStatus } from "../shared/JobStatus";
 import { isProgram } from "../shared/model";
 import { Paged } from "../shared/Paged";
 import { isInSpotlight, lightsOf, toggleSpotlight } from "../shared/spotlight";
-import { counted, entry, grouped, listed, Prose } from "../shared/words";
+import { counted, entry, grouped, listed, Prose, Reason } from "../shared/words";
 import { ownChecks, standardChecks, type Verdicts } from "./checks";
 
 interface Look {
@@ -89,7 +89,7 @@ function Verdict({ result, job }: { result: CheckResult; job: Job<Verdicts> }): 
       {fault && <p>{fault}</p>}
       {formula && <code class="muted">{formula}</code>}
       <p class="hint">
-        <Prose text={reason ?? runReason(result)} />
+        <Reason text={reason ?? runReason(result)} />
       </p>
       {engine && <p class="technique">Technique: {entry(TECHNIQUES, engine) ?? engine}</p>}
       {subjects.length > 0 && (

@@ -131,3 +131,61 @@ fn the_named_model_and_its_folder_are_offered() {
     assert!(listed.as_array().unwrap().iter().map(|entry| &entry["path"]).eq(["sub", "lamp.net"].iter()));
     folder.run(&["studio", "missing.net", "--no-open"]).exits(2).says("cannot open missing.net");
 }
+
+#[test]
+fn a_write_protected_file_is_not_replaced() {
+    for protected in ["work/a.pn", "work/a.pn.props"] {
+        let folder = workspace(&[("a.pn", "place p bool;"), ("a.pn.props", "EF deadlock")]);
+        let mut permissions = folder.path(protected).metadata().unwrap().permissions();
+        permissions.set_readonly(true);
+        std::fs::set_permissions(folder.path(protected), permissions).unwrap();
+        let studio = Studio::start(&folder);
+        let stamp = open(&studio, "a.pn")["stamp"].take();
+        let request =
+            json!({ "path": "a.pn", "document": pn("place q bool;"), "stamp": stamp, "overwrite": true });
+        assert_eq!(studio.refusal("save", request), "forbidden");
+        assert_eq!(
+            [folder.read("work/a.pn"), folder.read("work/a.pn.props")],
+            ["place p bool;", "EF deadlock"]
+        );
+    }
+}
+
+#[test]
+fn a_model_starts_from_the_properties_beside_it_until_it_has_its_own() {
+    let folder = workspace(&[("a.net", LAMP), ("a.pn", "place p bool;"), ("a.props", "EF deadlock\n")]);
+    let studio = Studio::start(&folder);
+    for (path, saved) in [("a.net", "a.pnml"), ("a.pn", "a.pn")] {
+        let mut opened = open(&studio, path);
+        assert_eq!(opened["document"]["properties"], "EF deadlock\n");
+        opened["document"]["properties"] = "".into();
+        studio
+            .call("save", json!({ "path": saved, "document": opened["document"], "stamp": opened["stamp"] }));
+        assert_eq!(open(&studio, saved)["document"]["properties"], "");
+    }
+    assert_eq!(folder.read("work/a.props"), "EF deadlock\n");
+}
+
+#[test]
+fn a_draft_is_kept_by_a_server_that_has_not_seen_its_model() {
+    let coloured = std::fs::read_to_string(example("dining.pnml")).unwrap();
+    let folder = workspace(&[("a.pnml", &format!("{coloured}\n"))]);
+    let first = Studio::start(&folder);
+    let uploaded: Value = first.post("upload?name=b.pnml", &format!("{coloured}\n\n")).body.parse().unwrap();
+    let documents = [
+        open(&first, "a.pnml")["document"].take(),
+        first.example("dining.pnml"),
+        uploaded["document"].clone(),
+    ];
+    drop(first);
+
+    let second = Studio::start(&folder);
+    for (document, is_lost) in documents.into_iter().zip([false, false, true]) {
+        second.call(
+            "keep-draft",
+            json!({ "id": "one", "name": "a.pnml", "path": "a.pnml", "document": document }),
+        );
+        let draft = second.call("draft", json!({ "id": "one" }));
+        assert_eq!([&draft["document"], &draft["lacksModel"]], [&document, &is_lost.into()]);
+    }
+}

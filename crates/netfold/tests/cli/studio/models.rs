@@ -101,3 +101,16 @@ fn a_net_too_large_to_draw_is_analysed_all_the_same() {
     assert_eq!(document["kind"], "fixed");
     assert_eq!(studio.job("states", json!({ "model": studio.model(&document) }))["states"], "3000");
 }
+
+#[test]
+fn a_model_is_gone_once_an_included_file_changes() {
+    let folder = workspace(&[("part.pn", "place p bool: true;")]);
+    let studio = Studio::start(&folder);
+    let request = json!({ "model": studio.model(&pn("#include \"part.pn\"\n")) });
+    studio.call("confirm", request.clone());
+    for changed in ["place p bool: false;", "place p"] {
+        std::fs::write(folder.path("work/part.pn"), changed).unwrap();
+        assert_eq!(studio.refusal("confirm", request.clone()), "gone");
+        assert_eq!(studio.watch("check", request.clone()).last().unwrap()["error"]["kind"], "gone");
+    }
+}

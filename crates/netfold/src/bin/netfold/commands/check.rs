@@ -129,7 +129,7 @@ fn result_text(model: &Model, Checked { stated, answer }: &Checked) -> String {
         Outcome::Bound(bound) => (STRONG, bound.to_string()),
         Outcome::Unknown(_) => (UNSURE, "unknown".to_owned()),
     };
-    let reason = netfold::explanation(answer)
+    let reason = netfold::explanation(model, stated, answer)
         .map(|reason| format!("  {FAINT}({}){FAINT:#}", plain(&reason)))
         .unwrap_or_default();
     let mut lines = vec![format!("{style}{word:<8}{style:#} {}{reason}", plain(&stated.property.name))];

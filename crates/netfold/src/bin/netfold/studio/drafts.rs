@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use serde_json::{Value, json};
 
 use super::failure::{Failure, Kind, Result, without_nulls};
-use super::folder::modified;
+use super::folder::{digest, modified};
 
 const EXTENSION: &str = "draft";
 
@@ -86,6 +86,13 @@ impl Drafts {
         let mut draft: serde_json::Map<_, _> = serde_json::from_slice(parts.next().unwrap_or_default())?;
         draft.insert("document".to_owned(), serde_json::from_slice(parts.next().unwrap_or_default())?);
         Ok((draft.into(), parts.next().unwrap_or_default().to_vec()))
+    }
+
+    /// The bytes of a fixed document, if one of the drafts has them.
+    pub fn content(&self, handle: &str) -> Option<Vec<u8>> {
+        let drafts = self.list();
+        let loaded = drafts.as_array()?.iter().filter_map(|draft| self.load(draft["id"].as_str()?).ok());
+        loaded.map(|(_, bytes)| bytes).find(|bytes| digest(bytes) == handle)
     }
 
     pub fn discard(&self, id: &str) -> Result<()> {

@@ -69,6 +69,14 @@ impl Folder {
         }
     }
 
+    /// Whether a file exists that its owner or the system protects. A rename would replace it all the same.
+    pub fn is_protected(&self, path: &str) -> Result<bool> {
+        let real = self.resolve(path)?;
+        let opened = fs::OpenOptions::new().write(true).open(&real);
+        Ok(opened.is_err_and(|error| error.kind() == ErrorKind::PermissionDenied)
+            || real.metadata().is_ok_and(|file| file.permissions().readonly()))
+    }
+
     pub fn write(&self, path: &str, bytes: &[u8]) -> Result<()> {
         netfold::write_atomically(&self.resolve(path)?, bytes)
             .map_err(|error| Failure::file("write", path, error))

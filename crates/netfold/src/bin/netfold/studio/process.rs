@@ -40,6 +40,8 @@ pub struct Recipe {
     pub file: String,
     pub untimed: bool,
     pub memory_model: Option<String>,
+    /// The digest of the included files, as they were when it was compiled.
+    pub includes: Option<String>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]

@@ -31,6 +31,14 @@ fn properties_path(path: &str) -> String {
     format!("{path}.props")
 }
 
+/// The path and text of a property file that lies beside a model: `FILE.props`, or else `STEM.props`.
+pub fn neighbouring_properties(folder: &Folder, path: &str) -> Option<(String, String)> {
+    [path, split_extension(path).0].map(properties_path).into_iter().find_map(|path| {
+        let text = Source::decode("", &folder.read(&path).ok()??).text;
+        Some((path, text))
+    })
+}
+
 impl OnDisk {
     pub fn beside(folder: &Folder, path: &str, document: &Document, model: Option<Bytes>) -> Result<Self> {
         let is_net = matches!(document, Document::Net {});
@@ -74,14 +82,19 @@ impl Service {
         let old = OnDisk::beside(&self.folder, &path, &document, self.folder.read(&path)?)?;
         let (model, properties) = match &document {
             Document::Net {} => {
-                (in_the_manner_of(old.model.as_ref(), drawn.as_str().unwrap_or_default()), "")
+                (in_the_manner_of(old.model.as_ref(), drawn["text"].as_str().unwrap_or_default()), "")
             }
             Document::Text { text, properties, .. } => {
                 (in_the_manner_of(old.model.as_ref(), text), &**properties)
             }
-            Document::Fixed { content, properties, .. } => (self.content(content)?, &**properties),
+            Document::Fixed { content, properties, .. } => {
+                (self.content(content, Some(&path))?, &**properties)
+            }
         };
-        let has_properties = !properties.is_empty() || old.properties.is_some();
+        // Even an empty file of its own keeps a neighbour's properties from coming back.
+        let has_properties = !properties.is_empty()
+            || (!matches!(document, Document::Net {})
+                && neighbouring_properties(&self.folder, &path).is_some());
         let properties = has_properties.then(|| in_the_manner_of(old.properties.as_ref(), properties));
         let new = OnDisk { model: Some(model), properties };
 
@@ -100,6 +113,13 @@ impl Service {
             (properties_path(&path), &old.properties, &new.properties),
         ];
         let changed = || files.iter().filter(|(_, old, new)| old != new);
+        for (path, ..) in changed() {
+            if self.folder.is_protected(path)? {
+                return Err(
+                    Kind::Forbidden.because(format!("{path} is write-protected; choose another name"))
+                );
+            }
+        }
         if !is_known && !overwrite && changed().any(|(_, old, _)| old.is_some()) {
             let state =
                 if stamp.is_some() { "has changed on disk since it was opened" } else { "exists already" };
@@ -115,7 +135,9 @@ impl Service {
             }
             self.folder.write(path, new.as_deref().unwrap_or_default())?;
         }
-        Ok(without_nulls(json!({ "path": path, "stamp": new.stamp(), "backup": backup })))
+        Ok(without_nulls(
+            json!({ "path": path, "stamp": new.stamp(), "backup": backup, "warnings": drawn["warnings"] }),
+        ))
     }
 
     /// Whether a file holds anything that a document of this kind cannot.

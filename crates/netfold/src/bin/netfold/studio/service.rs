@@ -11,11 +11,11 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::drafts::Drafts;
-use super::failure::{Failure, Kind, Result, without_nulls};
+use super::failure::{Failure, Kind, Result, severity, without_nulls};
 use super::folder::{Folder, digest};
 use super::lock;
 use super::process::{Desk, Form, Launcher, Order, PATIENCE, Recipe};
-use super::saving::OnDisk;
+use super::saving::{OnDisk, neighbouring_properties};
 use super::shelf::Shelf;
 
 const MAX_JOBS: usize = 8;
@@ -118,21 +118,19 @@ impl Service {
             "save" => self.save(serde_json::from_value(request)?),
             "drafts" => Ok(self.drafts.list()),
             "draft" => {
-                let (draft, content) = self.drafts.load(text(&request, "id")?)?;
-                if let Some(handle) = draft["document"]["content"].as_str() {
-                    lock(&self.contents).put(handle, content.len(), content.into());
-                }
+                let (mut draft, _) = self.drafts.load(text(&request, "id")?)?;
+                draft["lacksModel"] = self.content_of(&draft).is_err().into();
                 Ok(draft)
             }
             "keep-draft" => {
-                let content = request["document"]["content"].as_str().map(|handle| self.content(handle));
-                let content = content.transpose()?.unwrap_or_default();
+                // Its properties are worth keeping even if the model is nowhere any more.
+                let content = self.content_of(&request).unwrap_or_default();
                 self.drafts.keep(text(&request, "id")?, &request, &content).map(Value::from)
             }
             "drop-draft" => self.drafts.discard(text(&request, "id")?).map(Value::from),
             "compile" => self.compile(&request),
             "layout" => self.files.ask(Order::new(name, request), &[]),
-            "export" => self.apart(name, request, Some(PATIENCE), &|_| true),
+            "export" | "confirm" => self.apart(name, request, Some(PATIENCE), &|_| true),
             "lint" | "position" | "play" | "play-timed" | "replay" => {
                 self.games.ask(Order::new(name, request), &[])
             }
@@ -184,9 +182,24 @@ impl Service {
         }))
     }
 
-    pub(super) fn content(&self, handle: &str) -> Result<Bytes> {
-        let content = lock(&self.contents).get(handle).cloned();
-        content.ok_or_else(|| Kind::Gone.because("the server no longer has this file: open it again"))
+    /// The bytes of a fixed document. After a restart, they are looked for in its file, the examples and the drafts.
+    pub(super) fn content(&self, handle: &str, path: Option<&str>) -> Result<Bytes> {
+        if let Some(content) = lock(&self.contents).get(handle) {
+            return Ok(content.clone());
+        }
+        let file = path.and_then(|path| self.folder.read(path).ok()?);
+        let examples = examples::ALL.iter().map(|example| Bytes::from_static(example.bytes));
+        let content = (file.into_iter().chain(examples).find(|bytes| digest(bytes) == handle))
+            .or_else(|| self.drafts.content(handle).map(Bytes::from))
+            .ok_or_else(|| Kind::Gone.because("the server no longer has this file: open it again"))?;
+        lock(&self.contents).put(handle, content.len(), content.clone());
+        Ok(content)
+    }
+
+    /// The bytes that a draft needs besides its document.
+    fn content_of(&self, draft: &Value) -> Result<Bytes> {
+        let handle = draft["document"]["content"].as_str();
+        handle.map_or(Ok(Bytes::new()), |handle| self.content(handle, draft["path"].as_str()))
     }
 
     fn open(&self, path: &str) -> Result<Value> {
@@ -197,6 +210,14 @@ impl Service {
         let on_disk = OnDisk::beside(&self.folder, path, &document, Some(model))?;
         if let Some(properties) = &on_disk.properties {
             opened["document"]["properties"] = Source::decode("", properties).text.into();
+        } else if opened["document"]["properties"] == ""
+            // A drawing that the studio saved holds all the properties that it has.
+            && (opened["isImported"] == true || !matches!(document, Document::Net {}))
+            && let Some((beside, properties)) = neighbouring_properties(&self.folder, path)
+        {
+            opened["document"]["properties"] = properties.into();
+            let note = json!({ "severity": severity(true), "message": format!("the properties are taken from `{beside}`") });
+            opened["warnings"].as_array_mut().into_iter().for_each(|warnings| warnings.push(note.clone()));
         }
         (opened["path"], opened["stamp"]) = (path.into(), on_disk.stamp().into());
         Ok(opened)
@@ -233,14 +254,16 @@ impl Service {
             Document::Net {} => (Form::Drawing, own, request["document"].to_string().into()),
             Document::Text { language: Language::Pn, text, .. } => (Form::Pn, own, text.into()),
             Document::Text { language: Language::Prog, text, .. } => (Form::Program, own, text.into()),
-            Document::Fixed { content, .. } => (Form::File, own, self.content(&content)?),
+            Document::Fixed { content, .. } => (Form::File, own, self.content(&content, Some(path))?),
         };
         let memory_model = request["memoryModel"].as_str().map(str::to_owned);
-        let recipe = Recipe { form, file, untimed: request["untimed"] == true, memory_model };
+        let mut recipe =
+            Recipe { form, file, untimed: request["untimed"] == true, memory_model, includes: None };
         let handle = format!("m{}", self.handles.fetch_add(1, Relaxed));
         let compiled =
             self.games.ask(Order::new("compile", json!({ "model": handle })).on(recipe.clone()), &bytes)?;
         if compiled.get("model").is_some() {
+            recipe.includes = compiled["includes"].as_str().map(str::to_owned);
             lock(&self.recipes).put(&handle, bytes.len(), (recipe, bytes));
         }
         Ok(compiled)

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use netfold::editing::{self, Editable, Opened};
 use netfold::hierarchy::{Flattened, Hierarchy, Node, Point, Problem, Site};
-use netfold::{Budget, Error, Format, LoadOptions, Model, PlaceId, ReadOptions, TransitionId};
+use netfold::{Budget, Error, Format, LoadOptions, Model, PlaceId, ReadOptions, Target, TransitionId};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -34,8 +34,13 @@ pub fn open(name: &str, bytes: &[u8]) -> Result<Value> {
     Ok(opened)
 }
 
-pub fn write(document: Value) -> Result<Value> {
-    Ok(serde_json::from_value::<Hierarchy>(document)?.to_pnml().map_err(Error::from)?.into())
+/// A drawing's file, and what other tools will not find in it.
+pub fn write(document: Value, budget: &Budget) -> Result<Value> {
+    let hierarchy: Hierarchy = serde_json::from_value(document)?;
+    let text = hierarchy.to_pnml().map_err(Error::from)?;
+    let flat = netfold::convert(&hierarchy.flatten().net.into(), Target::Net(Format::Pnml), budget);
+    let warnings = flat.map(|flat| flat.warnings).unwrap_or_default();
+    Ok(json!({ "text": text, "warnings": diagnostics("", &warnings) }))
 }
 
 pub fn layout(request: Value) -> Result<Value> {
@@ -53,8 +58,22 @@ pub fn layout(request: Value) -> Result<Value> {
     Ok(json!(page))
 }
 
-/// The model of a document that has compiled.
-pub fn load(recipe: &Recipe, bytes: Vec<u8>, root: &Path, budget: &Budget) -> Result<Model> {
+/// The model of a document that has compiled. It is gone if an included file has changed since, so that no answer is
+/// about another net than the one that the page shows.
+pub fn reload(recipe: &Recipe, bytes: Vec<u8>, root: &Path, budget: &Budget) -> Result<Model> {
+    let changed = || Kind::Gone.because("an included file has changed");
+    match load(recipe, bytes, root, budget) {
+        Ok(model) if includes(&model) != recipe.includes => Err(changed()),
+        Err(Failure { kind: Kind::Input, .. }) if recipe.includes.is_some() => Err(changed()),
+        loaded => loaded,
+    }
+}
+
+fn includes(model: &Model) -> Option<String> {
+    model.includes_digest().map(|digest| format!("{digest:016x}"))
+}
+
+fn load(recipe: &Recipe, bytes: Vec<u8>, root: &Path, budget: &Budget) -> Result<Model> {
     if recipe.form == Form::Drawing {
         return Ok(flat_model(&mut serde_json::from_slice::<Hierarchy>(&bytes)?.flatten(), recipe));
     }
@@ -97,6 +116,9 @@ pub fn compile(
         }
     };
     let mut compiled = describe(&model, diagnostics(&recipe.file, model.warnings()));
+    if let Some(includes) = includes(&model) {
+        compiled["includes"] = includes.into();
+    }
     if let Some(sketch) = model.sketch() {
         let page = &sketch.page;
         let places: Vec<_> = page.places.iter().map(|place| &place.node).collect();

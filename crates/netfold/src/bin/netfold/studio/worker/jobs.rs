@@ -63,6 +63,7 @@ pub fn run(
             "analyze" => analyze(&model, &request, &context),
             "unfold" => unfold(&model, &request, budget),
             "export" => export(&model, &request.format, budget),
+            "confirm" => Ok(Value::Null),
             "runs" => runs(model, &request, &context),
             _ => command("states", [], model, &context),
         }

@@ -84,7 +84,7 @@ impl Worker<'_> {
         let budget = Budget::default().with_memory(self.context.budget.memory_limit());
         match (&*name, recipe) {
             ("open", _) => documents::open(text(&request, "name")?, &bytes),
-            ("write", _) => documents::write(request),
+            ("write", _) => documents::write(request, &budget),
             ("layout", _) => documents::layout(request),
             ("compile", Some(recipe)) => {
                 let (handle, length) = (text(&request, "model")?, bytes.len());
@@ -97,7 +97,7 @@ impl Worker<'_> {
                 Ok(compiled)
             }
             (_, Some(recipe)) => jobs::run(&name, request, self.context, |budget| {
-                documents::load(&recipe, bytes, self.root, budget)
+                documents::reload(&recipe, bytes, self.root, budget)
             }),
             (_, None) => {
                 let explorer =
