@@ -1,16 +1,16 @@
 """Check the soundness of pm4py's sample nets with pm4py and with netfold, and compare verdicts and times.
 
 The nets are the .pnml, .ptml and .bpmn files under a folder, and what three of pm4py's miners make of the logs that are
-named. netfold's time includes the conversion of pm4py's net. Needs both packages, and a system with SIGALRM.
+named. Times are processor seconds of all threads, and netfold's includes the conversion of pm4py's net.
 """
 
 from __future__ import annotations
 
 import argparse
+import resource
 import signal
 import statistics
 import sys
-import time
 import warnings
 from collections.abc import Callable, Iterator
 from importlib import import_module
@@ -40,7 +40,12 @@ def processes(folder: Path, logs: list[Path]) -> Iterator[tuple[str, Process]]:
     }
     for path in sorted(folder.rglob("*")):
         if path.suffix in readers:
-            yield path.name, readers[path.suffix](str(path))
+            try:
+                process = readers[path.suffix](str(path))
+            except Exception as error:
+                print(f"{path.name:60} pm4py cannot read it: {error}")
+            else:
+                yield path.name, process
     for path in logs:
         log = pm4py.read_xes(str(path))
         for miner in "alpha", "heuristics", "inductive":
@@ -48,13 +53,13 @@ def processes(folder: Path, logs: list[Path]) -> Iterator[tuple[str, Process]]:
 
 
 def by_pm4py(process: Process, timeout: float) -> bool | None:
-    signal.setitimer(signal.ITIMER_REAL, timeout)
+    signal.setitimer(signal.ITIMER_PROF, timeout)
     try:
         return bool(pm4py.check_soundness(*process)[0])
     except Timeout:
         return None
     finally:
-        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.setitimer(signal.ITIMER_PROF, 0)
 
 
 def by_netfold(process: Process, timeout: float) -> bool | None:
@@ -62,29 +67,35 @@ def by_netfold(process: Process, timeout: float) -> bool | None:
     return model.is_workflow_net and model.soundness(timeout=timeout).holds
 
 
+def processor_seconds() -> float:
+    """`time.process_time` moves only by whole ticks around an interval timer."""
+    usage = resource.getrusage(resource.RUSAGE_SELF)
+    return usage.ru_utime + usage.ru_stime
+
+
 def timed(
     check: Callable[[Process, float], bool | None], process: Process, timeout: float
 ) -> tuple[bool | None, float]:
-    start = time.perf_counter()
-    return check(process, timeout), time.perf_counter() - start
+    start = processor_seconds()
+    return check(process, timeout), processor_seconds() - start
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="pm4py's folder `tests`")
     parser.add_argument("logs", type=Path, nargs="*", help="event logs to mine")
-    parser.add_argument("--timeout", type=float, default=10, help="seconds for each net and tool")
+    parser.add_argument("--timeout", type=float, default=10, help="pm4py's seconds, or 60 times netfold's if more")
     arguments = parser.parse_args()
     warnings.simplefilter("ignore")
-    signal.signal(signal.SIGALRM, ring)
+    signal.signal(signal.SIGPROF, ring)
     import_module("pm4py.algo.analysis.woflan.algorithm")  # So that no net is charged for it.
 
     nets, agreed, disagreed, unknown = 0, 0, 0, 0
     finished: list[float] = []
     stopped: list[float] = []
     for name, process in processes(arguments.folder, arguments.logs):
-        ours, our_time = timed(by_netfold, process, arguments.timeout)
-        theirs, their_time = timed(by_pm4py, process, arguments.timeout)
+        ours, our_time = timed(by_netfold, process, 60)
+        theirs, their_time = timed(by_pm4py, process, max(arguments.timeout, 60 * our_time))
         print(
             f"{name:60} pm4py {theirs!s:5} {their_time:7.3f} s   netfold {ours!s:5} {our_time * 1e3:8.2f} ms",
             flush=True,

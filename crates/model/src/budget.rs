@@ -13,6 +13,9 @@ use crate::Turn;
 /// How often [`Budget::check`] asks the system for the resident size.
 const MEMORY_POLL: Duration = Duration::from_millis(2);
 
+/// How long a reading of the machine's memory serves new budgets.
+const MACHINE_POLL: Duration = Duration::from_millis(100);
+
 /// Up to this many bytes the machine is not asked what it has, which takes longer than a small job.
 const SURELY_FREE: u64 = 32 << 20;
 
@@ -213,9 +216,23 @@ impl Budget {
 
     /// The most resident memory allowed, in bytes. A limit beyond what the machine has does not count.
     pub fn memory_limit(&self) -> u64 {
-        let machine =
-            *self.shared.machine_memory.get_or_init(|| (self.resident() + free_memory()) / 100 * 85);
+        let machine = *self.shared.machine_memory.get_or_init(|| self.machine_memory() / 100 * 85);
         self.memory.map_or(machine, |asked| asked.min(machine / 85 * 95)) / 100 * self.memory_percent
+    }
+
+    /// What the process has and can still get. A host program may start thousands of small jobs in a second, each
+    /// shorter than this reading takes, so they share a recent one.
+    fn machine_memory(&self) -> u64 {
+        static LAST: Mutex<Option<(Instant, u64)>> = Mutex::new(None);
+        let last = LAST.try_lock().ok().and_then(|last| *last);
+        if let Some((_, bytes)) = last.filter(|(at, _)| at.elapsed() < MACHINE_POLL) {
+            return bytes;
+        }
+        let bytes = self.resident() + free_memory();
+        if let Ok(mut last) = LAST.try_lock() {
+            *last = Some((Instant::now(), bytes));
+        }
+        bytes
     }
 
     /// Tells whoever watches how far the work is.

@@ -25,10 +25,8 @@ def test_what_is_cut_short_is_unknown():
     assert answer.holds is None
     with pytest.raises(netfold.LimitError, match="time limit"):
         bool(answer)
-    space = ENDLESS["states"](memory=1)
-    assert space.states is None and "memory" in space.reason
-    with pytest.raises(netfold.LimitError):
-        HUGE.solve(timeout=0.05)
+    with pytest.raises(netfold.LimitError, match="memory limit"):
+        HUGE.solve(memory=1)
 
 
 def test_wrong_limits_are_refused():
@@ -51,11 +49,11 @@ def test_an_exception_in_the_callback_ends_the_work():
 def test_python_runs_meanwhile_and_can_cancel():
     started, cancel = threading.Event(), threading.Event()
     with ThreadPoolExecutor() as pool:
-        job = pool.submit(ENDLESS["states"], progress=lambda _: started.set(), cancel=cancel, timeout=60)
+        job = pool.submit(ENDLESS["states"], progress=lambda at: at.done and started.set(), cancel=cancel, timeout=60)
         started.wait()
         assert netfold.read("pl p (1)").ask("AG p")
         cancel.set()
-        assert "interrupted" in job.result().reason
+        assert job.result().states is None and "interrupted" in job.result().reason
 
 
 @pytest.mark.skipif(not os.path.isdir("/proc/self/task"), reason="it counts threads as Linux does")

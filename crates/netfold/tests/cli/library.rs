@@ -49,3 +49,13 @@ fn soundness_is_one_call() {
     assert_eq!(verdict("pl i (1)\ntr t i -> a b\ntr u a -> o\ntr v b -> o"), Ok(false));
     assert_eq!(verdict("pl a (1)\ntr t a -> a"), Ok(false));
 }
+
+#[test]
+fn a_chain_that_keeps_restarting_is_solved_from_its_other_end() {
+    let stages = (0..2000).map(|at| format!("tr on{at} p{at} -> p{0}\ntr back{at} p{0} -> p0\n", at + 1));
+    let model = read("ring.net", &format!("pl p0 (1)\n{}", stages.collect::<String>()));
+    let solution = netfold::solve(&model, &Default::default(), &Budget::default()).unwrap();
+    for (place, tokens) in solution.steady.unwrap().tokens.iter().enumerate().take(40) {
+        assert!((tokens * 2f64.powi(place as i32 + 1) - 1.0).abs() < 1e-12, "{place}: {tokens}");
+    }
+}

@@ -63,6 +63,16 @@ impl Matrix {
         self.values[self.span(row)].iter().sum()
     }
 
+    /// A square matrix with its states numbered from the other end.
+    pub fn reversed(&self, budget: &Budget) -> Result<Self, Limit> {
+        budget.admit(12 * self.entries() + 8 * self.starts.len())?;
+        Ok(Self {
+            starts: self.starts.iter().rev().map(|start| self.entries() - start).collect(),
+            columns: self.columns.iter().rev().map(|column| self.size() - 1 - column).collect(),
+            values: self.values.iter().rev().copied().collect(),
+        })
+    }
+
     /// The transpose of a square matrix.
     pub fn transposed(&self, budget: &Budget) -> Result<Self, Limit> {
         budget.admit(12 * self.entries() + 8 * self.starts.len())?;

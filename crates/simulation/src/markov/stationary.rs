@@ -37,7 +37,11 @@ impl<'a> Solver<'a> {
         let fits = self.budget.admit((24.0 * entries) as usize).is_ok();
         let mut may_eliminate = fits && operations <= BEARABLE && self.question.may_eliminate;
         let mut iteration = None;
+        let mut backwards = self.backwards(chain, operations);
         let distribution = loop {
+            if let Some(distribution) = backwards.take() {
+                break distribution;
+            }
             let sweeps = iteration.as_ref().map_or(0, |iteration: &Iteration| iteration.sweeps);
             let is_worth_it = operations <= CHEAP + sweeps as f64 * chain.entries() as f64;
             if may_eliminate && (is_worth_it || sweeps >= max_sweeps) {
@@ -65,6 +69,21 @@ impl<'a> Solver<'a> {
         };
         self.residual = self.residual.max(residual(chain, &distribution));
         Ok(distribution)
+    }
+
+    /// Eliminates from the other end, if that is far cheaper than so many operations. It is where most states lead
+    /// back to the first one, as in a model that restarts.
+    fn backwards(&self, chain: &Matrix, operations: f64) -> Option<Vec<f64>> {
+        let restarts = || (0..chain.size()).filter(|&state| chain.columns(state).any(|to| to == 0)).count();
+        if !self.question.may_eliminate || operations <= 128.0 * chain.entries() as f64 || restarts() < 64 {
+            return None;
+        }
+        let reversed = chain.reversed(self.budget).ok()?;
+        let (fewer, entries) = cost(&reversed);
+        if fewer > CHEAP.min(operations / 8.0) || self.budget.admit((24.0 * entries) as usize).is_err() {
+            return None;
+        }
+        Some(by_elimination(&reversed, self.budget).ok()?.into_iter().rev().collect())
     }
 }
 
