@@ -6,7 +6,7 @@ use std::sync::Mutex;
 use std::time::Instant;
 
 use netfold_explicit::reach::{Inquiry, Tally, Visitor, Watcher};
-use netfold_kernel::{Explorer, Space, StateId};
+use netfold_kernel::{Explorer, Space, StateId, Successors};
 use netfold_model::Limit;
 
 use crate::ledger::lock;
@@ -24,6 +24,10 @@ const ROUND_WORDS: usize = if cfg!(test) { 16 } else { 1 << 18 };
 pub const THREAD_STATES: usize = if cfg!(test) { 2 } else { 1024 };
 /// How often the dataflow is looked at while there is nothing to send, in batches.
 const POLL_BATCHES: u32 = 8;
+/// The most states, and about the most words, in a primer.
+const PRIMER: (usize, usize) = (64, 512);
+/// A kernel has compiled its hot parts after about this many states.
+const WARM_STATES: u64 = 1 << 15;
 
 /// The work at hand, and what has come of it.
 #[derive(Default)]
@@ -178,6 +182,9 @@ pub struct Crew<'a> {
     hands: Vec<Hand<'a>>,
     desk: Mutex<Desk>,
     words: usize,
+    /// States to expand while there is nothing to do, and how many expansions are to be reached.
+    primer: (Vec<u64>, u64),
+    rehearsed: u64,
 }
 
 impl<'a> Crew<'a> {
@@ -201,7 +208,13 @@ impl<'a> Crew<'a> {
             next: VecDeque::new(),
         };
         let desk = Desk { cargo, unexpanded: vec![VecDeque::new(); threads], ..Desk::default() };
-        Self { hands: (0..threads).map(hand).collect(), desk: Mutex::new(desk), words: initial.len() }
+        Self {
+            hands: (0..threads).map(hand).collect(),
+            desk: Mutex::new(desk),
+            words: initial.len(),
+            primer: (Vec::new(), 0),
+            rehearsed: 0,
+        }
     }
 
     pub fn desk(&mut self) -> &mut Desk {
@@ -249,10 +262,36 @@ impl<'a> Crew<'a> {
         self.desk().is_closing = true;
     }
 
-    /// Stores parcels that come after the round was closed.
-    pub fn receive(&mut self, parcels: Vec<Parcel>, levels: &mut Levels) {
+    /// Some states of a level that was expanded here, for the processes that have none yet.
+    pub fn primer(&mut self, level: usize, levels: &Levels) -> Vec<u64> {
+        let count = PRIMER.0.min(PRIMER.1.div_ceil(self.words));
+        let sample = levels.sample(&mut self.hands[0].explorer, level, count);
+        sample.into_iter().flat_map(|parcel| parcel.states).collect()
+    }
+
+    /// Has the kernel run on a primer while this process waits, so that its code is compiled when its own states
+    /// come. The effort is in proportion to the `states` of the search.
+    pub fn prime(&mut self, primer: Vec<u64>, states: u64) {
+        self.primer = (primer, WARM_STATES.min(states.saturating_mul(4)));
+    }
+
+    /// Stores parcels that come after the round was closed, or else rehearses. False if there was nothing to do.
+    pub fn receive(&mut self, parcels: Vec<Parcel>, levels: &mut Levels) -> bool {
+        if parcels.is_empty() {
+            return self.rehearse();
+        }
         self.desk().arrivals.extend(parcels);
         self.share_out(levels, &mut |_| false);
+        true
+    }
+
+    fn rehearse(&mut self) -> bool {
+        let (primer, goal) = &self.primer;
+        if primer.is_empty() || self.rehearsed >= *goal {
+            return false;
+        }
+        self.rehearsed += (primer.len() / self.words) as u64;
+        self.hands[0].explorer.visit(Space::INITIAL).0.expand(primer, &mut Successors::default()).is_ok()
     }
 
     fn share_out(&mut self, levels: &mut Levels, between: &mut dyn FnMut(&Mutex<Desk>) -> bool) {

@@ -36,7 +36,7 @@ pub use hosts::{DEFAULT_PORT, Host, Hosts, MAX_PROCESSES};
 pub use meeting::Cluster;
 
 /// Changes with anything that processes send to one another.
-const PROTOCOL: u32 = 1;
+const PROTOCOL: u32 = 2;
 
 /// What all processes of a run are to do.
 pub struct Job<'a> {

@@ -49,8 +49,28 @@ struct Letter {
 
 #[derive(Clone, Serialize, Deserialize)]
 enum Content {
-    Parcel(Parcel),
-    Note { json: String, is_urgent: bool },
+    Parcel {
+        level: usize,
+        #[serde(with = "in_bulk")]
+        states: Vec<u64>,
+    },
+    Note {
+        json: String,
+        is_urgent: bool,
+    },
+}
+
+/// Words as one string of bytes, which is copied whole.
+mod in_bulk {
+    use serde::{Deserialize, Deserializer, Serializer};
+
+    pub fn serialize<S: Serializer>(words: &[u64], out: S) -> Result<S::Ok, S::Error> {
+        out.serialize_bytes(Vec::from_iter(words.iter().map(|word| word.to_le_bytes())).as_flattened())
+    }
+
+    pub fn deserialize<'a, D: Deserializer<'a>>(from: D) -> Result<Vec<u64>, D::Error> {
+        Ok(<&[u8]>::deserialize(from)?.as_chunks().0.iter().map(|&word| u64::from_le_bytes(word)).collect())
+    }
 }
 
 /// What has come in one round.
@@ -104,7 +124,7 @@ impl Mesh {
                     for Letter { from, round, content, .. } in letters.drain(..) {
                         let tray = &mut sorted.borrow_mut()[round as usize % 2];
                         match content {
-                            Content::Parcel(parcel) => tray.parcels.push(parcel),
+                            Content::Parcel { level, states } => tray.parcels.push(Parcel { level, states }),
                             Content::Note { json, is_urgent } => {
                                 tray.notes[from] = Some(json);
                                 tray.is_urgent |= is_urgent;
@@ -140,8 +160,8 @@ impl Mesh {
     }
 
     /// Queues a parcel. It leaves at the next [`Self::exchange`].
-    pub fn send(&mut self, to: usize, parcel: Parcel) {
-        self.post(to, Content::Parcel(parcel));
+    pub fn send(&mut self, to: usize, Parcel { level, states }: Parcel) {
+        self.post(to, Content::Parcel { level, states });
     }
 
     /// Sends what is queued, and gives the parcels that have come in this round since the last call.
@@ -164,12 +184,13 @@ impl Mesh {
         self.tray().is_urgent
     }
 
-    /// Closes the round, and gives everyone's note. Until then, parcels go to `deliver`.
+    /// Closes the round, and gives everyone's note. Until then, parcels go to `deliver`. It is also called with none
+    /// in place of a sleep, as long as it says that it had something to do.
     pub fn close<T: Serialize + DeserializeOwned>(
         &mut self,
         note: &T,
         is_urgent: bool,
-        deliver: &mut dyn FnMut(Vec<Parcel>),
+        deliver: &mut dyn FnMut(Vec<Parcel>) -> bool,
     ) -> Result<Vec<T>, Limit> {
         let notes =
             self.close_with(serde_json::to_string(note).expect("notes are plain data"), is_urgent, deliver)?;
@@ -179,7 +200,7 @@ impl Mesh {
 
     /// A round of notes only.
     pub fn gather<T: Serialize + DeserializeOwned>(&mut self, note: &T) -> Result<Vec<T>, Limit> {
-        self.close(note, false, &mut |_| ())
+        self.close(note, false, &mut |_| false)
     }
 
     /// A round in which everyone tells how a step went. All get the first failure, if there is one.
@@ -194,7 +215,7 @@ impl Mesh {
         &mut self,
         json: String,
         is_urgent: bool,
-        deliver: &mut dyn FnMut(Vec<Parcel>),
+        deliver: &mut dyn FnMut(Vec<Parcel>) -> bool,
     ) -> Result<Vec<String>, Limit> {
         self.loss.clone().map_or(Ok(()), Err)?;
         (0..self.count).for_each(|to| self.post(to, Content::Note { json: json.clone(), is_urgent }));
@@ -218,7 +239,9 @@ impl Mesh {
                 return Ok(notes);
             }
             drop(tray);
-            self.step(NAP);
+            if !deliver(Vec::new()) {
+                self.step(NAP);
+            }
         }
     }
 

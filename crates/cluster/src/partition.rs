@@ -44,10 +44,25 @@ pub fn mix(hash: u64, word: u64) -> u64 {
     product as u64 ^ (product >> 64) as u64
 }
 
+/// The hash of a state's bits under some masks.
+#[inline(always)]
+pub fn hash(seed: u64, masks: &[(usize, u64)], state: &[u64]) -> u64 {
+    masks.iter().fold(seed, |hash, &(word, mask)| mix(hash, state[word] & mask))
+}
+
+const SPREAD: u64 = 0xe703_7ed1_a0b4_28db;
+
 /// The process among `count` that a hash stands for.
 #[inline(always)]
-pub fn share(hash: u64, count: usize) -> usize {
-    (((hash.wrapping_mul(0xe703_7ed1_a0b4_28db) >> 32) * count as u64) >> 32) as usize
+fn share(hash: u64, count: usize) -> usize {
+    (((hash.wrapping_mul(SPREAD) >> 32) * count as u64) >> 32) as usize
+}
+
+/// A quicker test of whether a hash stands for this process among `count`.
+pub fn is_share(process: usize, count: usize) -> impl Fn(u64) -> bool + Copy {
+    let start = |process: usize| ((process as u64) << 32).div_ceil(count as u64) << 32;
+    let (first, span) = (start(process), start(process + 1).wrapping_sub(start(process) + 1));
+    move |hash| hash.wrapping_mul(SPREAD).wrapping_sub(first) <= span
 }
 
 impl Partition {
@@ -62,7 +77,7 @@ impl Partition {
     }
 
     pub fn owner(&self, state: &[u64], count: usize) -> usize {
-        share(self.masks.iter().fold(self.salt, |hash, &(word, mask)| mix(hash, state[word] & mask)), count)
+        share(hash(self.salt, &self.masks, state), count)
     }
 
     /// A partition that hashes every bit.
@@ -158,6 +173,8 @@ impl Balance {
 
 /// For each word, the bits that leave at most one pair in `classes` alike, if there are such.
 fn cover(pairs: &mut Differences, edges: &mut Differences, classes: usize) -> Option<Vec<u64>> {
+    pairs.file();
+    edges.file();
     let mut masks = vec![0; pairs.bits / 64];
     let (mut alike, mut candidates) = (pairs.len, Vec::from_iter(0..pairs.bits));
     // A bit that changes on no edge of the sample still does on some others.
@@ -187,6 +204,8 @@ struct Differences {
     bits: usize,
     len: usize,
     rows: Vec<u64>,
+    /// For each word, how the latest pairs differ in it. They go into the rows 64 at a time.
+    unfiled: Vec<[u64; 64]>,
     /// The pairs that differ in a bit that was picked.
     covered: Vec<u64>,
 }
@@ -194,19 +213,27 @@ struct Differences {
 impl Differences {
     fn new(words: usize, room: usize) -> Self {
         let (bits, row) = (64 * words, room.div_ceil(64));
-        Self { bits, len: 0, rows: vec![0; bits * row], covered: vec![0; row] }
+        Self { bits, len: 0, rows: vec![0; bits * row], unfiled: vec![[0; 64]; words], covered: vec![0; row] }
     }
 
     fn add(&mut self, one: &[u64], other: &[u64]) {
-        for (word, (one, other)) in one.iter().zip(other).enumerate() {
-            let mut differ = one ^ other;
-            while differ != 0 {
-                let bit = 64 * word + differ.trailing_zeros() as usize;
-                self.rows[bit * self.covered.len() + self.len / 64] |= 1 << (self.len % 64);
-                differ &= differ - 1;
-            }
+        for (unfiled, (one, other)) in self.unfiled.iter_mut().zip(one.iter().zip(other)) {
+            unfiled[self.len % 64] = one ^ other;
         }
         self.len += 1;
+        if self.len.is_multiple_of(64) {
+            self.file();
+        }
+    }
+
+    fn file(&mut self) {
+        let Some(last) = self.len.checked_sub(1) else { return };
+        let bits =
+            self.unfiled.iter_mut().flat_map(|unfiled| transposed(std::mem::replace(unfiled, [0; 64])));
+        self.rows
+            .chunks_exact_mut(self.covered.len())
+            .zip(bits)
+            .for_each(|(row, bits)| row[last / 64] |= bits);
     }
 
     fn uncovered(&self, bit: usize) -> usize {
@@ -217,5 +244,54 @@ impl Differences {
     fn cover(&mut self, bit: usize) {
         let row = &self.rows[bit * self.covered.len()..];
         self.covered.iter_mut().zip(row).for_each(|(covered, row)| *covered |= row);
+    }
+}
+
+/// Mirrors a square of bits, by swapping ever smaller blocks across its diagonal.
+fn transposed(mut square: [u64; 64]) -> [u64; 64] {
+    for size in [32, 16, 8, 4, 2, 1] {
+        let low_halves = u64::MAX / ((1 << size) + 1);
+        for block in square.chunks_exact_mut(2 * size) {
+            let (upper, lower) = block.split_at_mut(size);
+            for (upper, lower) in upper.iter_mut().zip(lower) {
+                let swapped = (*upper >> size ^ *lower) & low_halves;
+                (*upper, *lower) = (*upper ^ swapped << size, *lower ^ swapped);
+            }
+        }
+    }
+    square
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_quick_test_names_the_owner() {
+        // Newton's iteration gives the inverse of the multiplier, and so the hashes at the borders.
+        let step = |x: u64, _| x.wrapping_mul(2u64.wrapping_sub(SPREAD.wrapping_mul(x)));
+        let inverse = (0..6).fold(1, step);
+        for count in [1, 2, 3, 7, 64, 511] {
+            let borders = (0..count as u64).map(|process| (process << 32) / count as u64);
+            for spread in borders.flat_map(|border| [border << 32, (border + 1) << 32]) {
+                for hash in [spread, spread.wrapping_sub(1)].map(|spread| spread.wrapping_mul(inverse)) {
+                    let owners = Vec::from_iter((0..count).filter(|&process| is_share(process, count)(hash)));
+                    assert_eq!(owners, [share(hash, count)]);
+                }
+            }
+        }
+    }
+
+    #[test]
+    fn differences_are_counted_for_each_bit() {
+        let states = Vec::from_iter((0..150).map(|at| [mix(1, at), mix(2, at)]));
+        let mut pairs = Differences::new(2, states.len());
+        states.iter().for_each(|state| pairs.add(state, &[0, 0]));
+        pairs.file();
+        pairs.cover(3);
+        for bit in 0..128 {
+            let differs = |state: &&[u64; 2]| state[0] & 8 == 0 && state[bit / 64] >> (bit % 64) & 1 == 1;
+            assert_eq!(pairs.uncovered(bit), states.iter().filter(differs).count());
+        }
     }
 }

@@ -3,7 +3,7 @@
 //! Most edges lead to a state that was seen a moment ago, so a cache of what was sent saves most of the traffic.
 
 use crate::mesh::Parcel;
-use crate::partition::{Partition, mix, share};
+use crate::partition::{Partition, hash, is_share, mix};
 
 /// The words in a full parcel.
 pub const PARCEL_WORDS: usize = if cfg!(test) { 4 } else { 1 << 13 };
@@ -55,14 +55,16 @@ impl<'a> Router<'a> {
             self.leaving.resize(states.len(), 0);
         }
         let leaving = &mut self.leaving[..states.len()];
-        let (kept, left) = match partition.masks[..] {
-            [(word, mask)] => {
-                let seed = partition.seed();
-                split(states, leaving, words, |state| share(mix(seed, state[word] & mask), count) == own)
-            }
-            _ => split(states, leaving, words, |state| partition.owner(state, count) == own),
+        let (seed, stays) = (partition.seed(), is_share(own, count));
+        // The usual numbers of masks get loops of their own, with the masks in registers.
+        let left = match partition.masks[..] {
+            [] if stays(seed) => return,
+            [a] => split(states, leaving, words, |state| stays(hash(seed, &[a], state))),
+            [a, b] => split(states, leaving, words, |state| stays(hash(seed, &[a, b], state))),
+            [a, b, c] => split(states, leaving, words, |state| stays(hash(seed, &[a, b, c], state))),
+            _ => split(states, leaving, words, |state| stays(hash(seed, &partition.masks, state))),
         };
-        states.truncate(kept);
+        states.truncate(states.len() - left);
 
         let (cache, mut unsent) = (&mut self.cache[..], 0);
         let shift = 64 - (cache.len() / words).ilog2();
@@ -100,23 +102,23 @@ impl<'a> Router<'a> {
     }
 }
 
-/// Moves the states that stay to the front, copies the others to `leaving`, and gives the words of both. Each state
-/// is written to both places, since a branch here would be mispredicted.
+/// Moves the states that do not stay to `leaving`, fills their gaps from the end, and gives the words that left.
+/// Most states stay and are only read. They are judged 64 at a time, since a branch on each would be mispredicted.
 #[inline(always)]
-fn split(
-    states: &mut [u64],
-    leaving: &mut [u64],
-    words: usize,
-    stays: impl Fn(&[u64]) -> bool,
-) -> (usize, usize) {
-    let (mut kept, mut at) = (0, 0);
-    while at + words <= states.len() {
-        let state = &states[at..at + words];
-        let stays = stays(state);
-        leaving[at - kept..][..words].copy_from_slice(state);
-        states.copy_within(at..at + words, kept);
-        kept += words * usize::from(stays);
-        at += words;
+fn split(states: &mut [u64], leaving: &mut [u64], words: usize, stays: impl Fn(&[u64]) -> bool) -> usize {
+    let (all, mut left) = (states.len(), 0);
+    let mut end = all;
+    while end > 0 {
+        let block = states[end.saturating_sub(64 * words)..end].chunks_exact(words);
+        let mut leavers = block.fold(0, |leavers: u64, state| 2 * leavers + u64::from(!stays(state)));
+        while leavers != 0 {
+            let at = end - (leavers.trailing_zeros() as usize + 1) * words;
+            leaving[left..][..words].copy_from_slice(&states[at..][..words]);
+            left += words;
+            states.copy_within(all - left..all - left + words, at);
+            leavers &= leavers - 1;
+        }
+        end = end.saturating_sub(64 * words);
     }
-    (kept, at - kept)
+    left
 }

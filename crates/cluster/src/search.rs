@@ -49,6 +49,8 @@ struct Report {
     lacks_room: bool,
     failure: Option<Failure>,
     outgrown: Option<Vec<u64>>,
+    /// Some states that it has expanded, while it owns all.
+    primer: Vec<u64>,
     news: News,
 }
 
@@ -225,6 +227,7 @@ impl Run<'_> {
         // Asking the system for the resident size takes as long as a small round.
         let memory =
             if states >> 14 == old.states >> 14 && old.memory > 0 { 0 } else { self.budget.resident() };
+        let is_alone = self.mesh.index == 0 && self.standing.partition.is_all_in_one() && !is_urgent;
         let report = Report {
             level,
             lacks_room: memory.max(old.memory) > self.budget.memory_limit() / 3,
@@ -237,11 +240,15 @@ impl Run<'_> {
             wants_checkpoint: self.checkpoints.as_ref().is_some_and(|saving| saving.is_due(self.budget)),
             failure: desk.limit.clone().or_else(|| self.budget.check().err()).map(Failure::from),
             outgrown: desk.outgrown.take(),
+            primer: if is_alone { crew.primer(level, &self.levels) } else { Vec::new() },
             news,
         };
-        let reports =
+        let mut reports =
             self.mesh.close(&report, is_urgent, &mut |parcels| crew.receive(parcels, &mut self.levels))?;
         self.shares = reports.iter().map(|report| report.share).collect();
+        if self.mesh.index > 0 {
+            crew.prime(std::mem::take(&mut reports[0].primer), self.states());
+        }
         self.budget.report(self.states(), "states");
         Ok(reports)
     }
