@@ -200,7 +200,7 @@ impl Checkpoints {
             body.extend([level, code.len()].into_iter().flat_map(|number| (number as u64).to_le_bytes()));
             body.extend(code);
             if body.len() >= FILE_BYTES || parcels.peek().is_none() {
-                let name = format!("states-{}-{:016x}-{}", index.name.0, index.name.1, index.files.len());
+                let name = states_file(index.name.0, index.name.1, index.files.len());
                 file::write(&self.folder.join(&name), STATES, self.model, &std::mem::take(&mut body))?;
                 index.files.push(name);
             }
@@ -214,14 +214,24 @@ impl Checkpoints {
         fs::remove_file(self.index_path(index.name.0 + 1)).ok();
         let used: std::collections::HashSet<_> = index.files.iter().map(String::as_str).collect();
         for entry in fs::read_dir(&self.folder).into_iter().flatten().flatten() {
-            if entry
-                .file_name()
-                .to_str()
-                .is_some_and(|name| name.starts_with("states-") && !used.contains(name))
-            {
+            if entry.file_name().to_str().is_some_and(|name| is_states_file(name) && !used.contains(name)) {
                 fs::remove_file(entry.path()).ok();
             }
         }
+    }
+}
+
+fn states_file(number: u64, ticket: u64, part: usize) -> String {
+    format!("states-{number}-{ticket:016x}-{part}")
+}
+
+/// Whether [`states_file`] gives this name, or it is such a file half written. Other files in the folder are the user's.
+fn is_states_file(name: &str) -> bool {
+    let name = name.strip_suffix(".netfold-partial").unwrap_or(name);
+    let ["states", number, ticket, part] = Vec::from_iter(name.split('-'))[..] else { return false };
+    match (number.parse(), u64::from_str_radix(ticket, 16), part.parse()) {
+        (Ok(number), Ok(ticket), Ok(part)) => states_file(number, ticket, part) == name,
+        _ => false,
     }
 }
 

@@ -137,7 +137,7 @@ pub fn survey(cluster: Cluster, job: Job<'_>, budget: &Budget) -> Result<Survey,
     let silence = cluster.silence;
     let party = cluster.meet(terms.map(|(name, value)| (name.to_owned(), value)).into(), budget)?;
     let ticket = party.ticket;
-    let mut mesh = mesh::Mesh::new(party, silence)?;
+    let mut mesh = mesh::Mesh::new(party, silence, budget)?;
     let survey = checkpoint::resume(&mut mesh, &job, packing, questions, ticket, budget)
         .map(|start| search::run(&mut mesh, job.task, start, budget));
     mesh.finish();

@@ -8,12 +8,14 @@ use std::io::{self, BufReader, ErrorKind, Read, Write};
 use std::net::{Shutdown, TcpStream};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed, Ordering::SeqCst};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError, Weak};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use netfold_model::Limit;
 use timely::communication::allocator::zero_copy::stream::Stream;
 use timely::communication::networking::MessageHeader;
 use xxhash_rust::xxh3::xxh3_64;
+
+use crate::ledger::lock;
 
 /// A frame is a 32-bit length, a 64-bit checksum and that many bytes. An empty one is a heartbeat.
 const FRAME_HEADER: usize = 12;
@@ -39,6 +41,8 @@ struct Line {
     frame: Mutex<Option<Vec<u8>>>,
     /// Whether all that will ever come has been passed on.
     has_ended: AtomicBool,
+    /// When the latest frame came.
+    heard: Mutex<Instant>,
 }
 
 impl Links {
@@ -55,6 +59,7 @@ impl Links {
                 address,
                 frame: Mutex::new(Some(Vec::new())),
                 has_ended: AtomicBool::new(false),
+                heard: Mutex::new(Instant::now()),
             })
         };
         let lines = sockets.into_iter().map(|socket| socket.map(line).transpose());
@@ -111,6 +116,14 @@ impl Links {
         self.lines[peer].as_ref().is_some_and(|line| line.has_ended.load(SeqCst))
     }
 
+    /// Ends the connection to a process that has given no sign of life for this long.
+    pub fn drop_if_silent(&self, peer: usize, silence: Duration) {
+        if let Some(line) = self.lines[peer].as_ref().filter(|line| lock(&line.heard).elapsed() > silence) {
+            self.lost.get_or_init(|| (peer, silent_for(silence)));
+            line.socket.shutdown(Shutdown::Both).ok();
+        }
+    }
+
     /// Why the run cannot go on, now that `peer` has ended too early.
     pub fn loss(&self, peer: usize) -> Limit {
         let (index, how) = self.lost.get_or_init(|| (peer, "it left the run".to_owned()));
@@ -153,6 +166,10 @@ impl Read for Socket {
     }
 }
 
+fn silent_for(time: Duration) -> String {
+    format!("it was silent for {} s", time.as_secs_f64())
+}
+
 fn line(links: &Links, peer: usize) -> &Line {
     links.lines[peer].as_ref().expect("a link leads to another process")
 }
@@ -161,14 +178,13 @@ impl Inlet {
     /// Reads one frame, or says who is lost and how.
     fn receive(&mut self, links: &Links, peer: usize) -> Result<(), (usize, String)> {
         let failed = |error: io::Error| match error.kind() {
-            ErrorKind::WouldBlock | ErrorKind::TimedOut => {
-                (peer, format!("it was silent for {} s", links.silence.as_secs_f64()))
-            }
+            ErrorKind::WouldBlock | ErrorKind::TimedOut => (peer, silent_for(links.silence)),
             _ => (peer, "its connection broke".to_owned()),
         };
         let damaged = || (peer, "its data arrived damaged".to_owned());
         let mut header = [0; FRAME_HEADER];
         self.socket.read_exact(&mut header).map_err(failed)?;
+        *lock(&line(links, peer).heard) = Instant::now();
         let [a, b, c, d, checksum @ ..] = header;
         let (length, checksum) = (u32::from_le_bytes([a, b, c, d]), u64::from_le_bytes(checksum));
         if length == FAREWELL {

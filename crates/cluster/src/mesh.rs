@@ -11,7 +11,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use netfold_model::Limit;
+use netfold_model::{Budget, Limit};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use timely::communication::allocator::ProcessBuilder;
@@ -31,6 +31,8 @@ use crate::meeting::Party;
 
 /// How long a waiting process sleeps before it looks for a loss.
 const NAP: Duration = Duration::from_millis(20);
+/// The longest silence that is waited out once the budget has ended.
+const LATE_SILENCE: Duration = Duration::from_secs(2);
 
 /// States of one level, side by side.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -88,6 +90,7 @@ pub struct Mesh {
     _threads: CommsGuard,
     _children: Children,
     links: Arc<Links>,
+    budget: Budget,
     /// For the even and the odd rounds.
     trays: Rc<RefCell<[Tray; 2]>>,
     outgoing: Vec<Letter>,
@@ -101,7 +104,7 @@ pub struct Mesh {
 }
 
 impl Mesh {
-    pub fn new(party: Party, silence: Duration) -> Result<Self, Limit> {
+    pub fn new(party: Party, silence: Duration, budget: &Budget) -> Result<Self, Limit> {
         let failed = |error: io::Error| Limit::Other(format!("the connections cannot be set up: {error}"));
         let (index, count) = (party.index, party.sockets.len());
         let (links, mut hooks) = (Links::new(party.sockets, silence).map_err(failed)?, Hooks::default());
@@ -141,6 +144,7 @@ impl Mesh {
             _threads: threads,
             _children: party.children,
             links,
+            budget: budget.clone(),
             trays,
             outgoing,
             round: 0,
@@ -237,6 +241,10 @@ impl Mesh {
                 drop(tray);
                 self.round += 1;
                 return Ok(notes);
+            }
+            if self.budget.has_ended() {
+                let awaited = (0..self.count).filter(|&peer| tray.notes[peer].is_none());
+                awaited.for_each(|peer| self.links.drop_if_silent(peer, LATE_SILENCE));
             }
             drop(tray);
             if !deliver(Vec::new()) {

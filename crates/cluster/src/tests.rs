@@ -291,6 +291,30 @@ fn a_checkpoint_that_is_not_this_run_s_or_not_whole_is_refused() {
     assert!(refusal(&run(2, &net, &[BOUNDED])).contains("process 1 does not find"));
 }
 
+#[test]
+fn only_a_checkpoint_s_own_files_are_removed() {
+    let (net, folder) = (counters(2, 5, 1), tempfile::tempdir().unwrap());
+    let part = folder.path().join("cluster-0");
+    std::fs::create_dir(&part).unwrap();
+    let names = ["states-notes.txt", "states-2027-01-04", "states-9-00000000000000ab-0"];
+    names.iter().for_each(|name| std::fs::write(part.join(name), "").unwrap());
+    together(clusters(2), |_, cluster| {
+        play(cluster, &net, &[BOUNDED], Some(folder.path()), &Budget::default()).unwrap();
+    });
+    assert_eq!(names.map(|name| part.join(name).exists()), [true, true, false]);
+}
+
+#[test]
+fn a_silent_process_is_not_waited_for_long_after_the_time_is_up() {
+    let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let sockets = vec![None, Some(TcpStream::connect(listener.local_addr().unwrap()).unwrap())];
+    let party = crate::meeting::Party { index: 0, sockets, ticket: 0, children: Default::default() };
+    let budget = Budget::default().with_timeout(Duration::from_millis(50));
+    let mut mesh = crate::mesh::Mesh::new(party, Cluster::SILENCE, &budget).unwrap();
+    let loss = "process 1 on 127.0.0.1 was lost: it was silent for 2 s";
+    assert_eq!(mesh.gather(&()), Err(Limit::Other(loss.to_owned())));
+}
+
 /// `samples/1` was written by two processes in format version 1.
 #[test]
 fn a_stored_checkpoint_still_resumes() {
@@ -372,7 +396,7 @@ fn a_process_that_falls_silent_or_talks_nonsense_is_lost() {
             together(clusters(2), |_, cluster| cluster.meet(Vec::new(), &Budget::default()).unwrap());
         let mut socket = parties.pop().unwrap().sockets.swap_remove(0).unwrap();
         socket.write_all(noise).unwrap();
-        let mut mesh = crate::mesh::Mesh::new(parties.remove(0), silence).unwrap();
+        let mut mesh = crate::mesh::Mesh::new(parties.remove(0), silence, &Budget::default()).unwrap();
         let loss = mesh.gather(&()).unwrap_err().to_string();
         assert!(loss.starts_with("process 1 on 127.0.0.1 was lost") && loss.contains(how), "{loss}");
         assert!(mesh.gather(&()).is_err());
