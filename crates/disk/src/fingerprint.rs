@@ -1,4 +1,4 @@
-//! A hash of all that decides a model's state space.
+//! A hash of all that decides what is stored of a model's state space.
 
 use std::collections::HashSet;
 use std::fmt::{self, Debug, Write};
@@ -43,7 +43,21 @@ impl Fingerprint {
     /// Of a typed net. Positions in its text count too.
     pub fn of_typed(net: &TypedNet) -> Self {
         let mut hasher = Hasher::default();
-        hasher.add((&net.places, &net.transitions, &net.rejects, &net.deadlocks, &net.threads));
+        // Every field is named, so that a new one must be thought of. Nothing stored rests on those left out.
+        let TypedNet {
+            places,
+            transitions,
+            rejects,
+            deadlocks,
+            enabledness,
+            subnets,
+            threads,
+            name: _,
+            fairness: _,
+            propositions: _,
+            sources: _,
+        } = net;
+        hasher.add((places, transitions, rejects, deadlocks, enabledness, subnets, threads));
         // A type shows its parts by name only, so each part is hashed as well.
         let mut pending: Vec<_> = types_of(net).collect();
         let mut seen = HashSet::new();
@@ -66,6 +80,7 @@ impl Fingerprint {
 
 fn types_of(net: &TypedNet) -> impl Iterator<Item = &Type> {
     let assertions = net.rejects.iter().chain(&net.deadlocks).map(|assertion| Node::Expr(&assertion.test));
+    let members = net.enabledness.iter().flat_map(|set| &set.members).map(|member| Node::Expr(&member.1));
     let invariants = net.places.iter().filter_map(|place| place.invariant.as_ref()).map(Node::Bag);
     let inscriptions = net.transitions.iter().flat_map(|t| {
         let flows = t.inputs.iter().chain(&t.reads).chain(&t.outputs).map(|flow| &flow.tokens);
@@ -73,7 +88,7 @@ fn types_of(net: &TypedNet) -> impl Iterator<Item = &Type> {
         let tests = t.gates.iter().chain(t.choices.iter().flat_map(|choice| &choice.condition));
         bags.map(Node::Bag).chain(tests.map(Node::Expr))
     });
-    let nodes = assertions.chain(invariants).chain(inscriptions).flat_map(Node::descendants);
+    let nodes = assertions.chain(members).chain(invariants).chain(inscriptions).flat_map(Node::descendants);
     let of_expressions = nodes.filter_map(|node| match node {
         Node::Expr(expr) => Some(&expr.ty),
         Node::Bag(_) => None,

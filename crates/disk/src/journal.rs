@@ -14,6 +14,7 @@ use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use crate::file::Problem;
+use crate::ledger::Ledger;
 use crate::scratch::{read_at, write_at};
 use crate::{FileError, POISONED, Scratch, codec};
 
@@ -52,7 +53,7 @@ pub struct Journal {
     words: usize,
     scratch: Arc<Scratch>,
     /// Where each closed level ends.
-    ends: Vec<u64>,
+    ends: Ledger,
     closed: Extent,
     written: Mutex<Extent>,
 }
@@ -66,7 +67,15 @@ impl Journal {
 
     fn over(file: File, path: &Path, words: usize, scratch: Arc<Scratch>) -> Self {
         let (closed, written) = (Extent::EMPTY, Mutex::new(Extent::EMPTY));
-        Self { file, path: path.to_owned(), words, scratch, ends: Vec::new(), closed, written }
+        Self {
+            file,
+            path: path.to_owned(),
+            words,
+            ends: Ledger::new(scratch.clone()),
+            scratch,
+            closed,
+            written,
+        }
     }
 
     /// Checks every record of a stored journal up to `extent`, and drops what lies beyond.
@@ -80,34 +89,40 @@ impl Journal {
     ) -> Result<Result<Self, Limit>, FileError> {
         let mut journal = Self::over(file, path, words, scratch);
         let (mut seen, mut record, mut states) = (Extent::EMPTY, vec![0; OPENING.len()], Vec::new());
-        let mut ends = Vec::new();
         journal.read(&mut record, 0)?;
         let mut is_intact = record == OPENING;
         while is_intact && seen.bytes < extent.bytes {
-            if let Err(limit) = poll() {
+            if let Err(limit) = poll().and_then(|()| journal.ends.spill()) {
                 return Ok(Err(limit));
             }
             journal.fetch(seen.bytes, &mut record)?;
             journal.decode(seen.bytes, &record, &mut states)?;
             seen.add(&record, states.len() / words);
             let level = number(&record, 8) as usize;
-            is_intact = level == ends.len() || level.checked_add(1) == Some(ends.len());
-            ends.truncate(level);
-            ends.push(seen.bytes);
+            if level.checked_add(1) == Some(journal.depth()) {
+                journal.ends.pop();
+            }
+            is_intact = level == journal.depth();
+            journal.ends.push(seen.bytes);
         }
         if !is_intact || seen != extent {
             return Err(Problem::Damaged.at(path));
         }
         journal.file.set_len(extent.bytes).map_err(|error| Problem::Unwritable(error).at(path))?;
         Ok(journal.scratch.claim(extent.bytes - Extent::EMPTY.bytes).map(|()| {
-            (journal.ends, journal.closed, journal.written) = (ends, extent, Mutex::new(extent));
+            (journal.closed, journal.written) = (extent, Mutex::new(extent));
             journal
         }))
     }
 
+    /// An empty list under the same quota.
+    pub fn new_ledger(&self) -> Ledger {
+        Ledger::new(self.scratch.clone())
+    }
+
     /// The number of closed levels.
     pub fn depth(&self) -> usize {
-        self.ends.len()
+        self.ends.count()
     }
 
     /// That of the closed levels.
@@ -138,11 +153,14 @@ impl Journal {
     }
 
     /// Closes the level that was appended to, unless it is empty.
-    pub fn close_level(&mut self) {
+    pub fn close_level(&mut self) -> Result<(), Limit> {
         let written = *self.written.get_mut().expect(POISONED);
-        if std::mem::replace(&mut self.closed, written) != written {
+        if self.closed != written {
+            self.ends.spill()?;
             self.ends.push(written.bytes);
+            self.closed = written;
         }
+        Ok(())
     }
 
     /// Forgets what was appended since the last level was closed.
@@ -158,10 +176,11 @@ impl Journal {
     }
 
     /// The records of some closed levels.
-    pub fn records(&self, levels: Range<usize>) -> Records<'_> {
-        let start =
-            |level: usize| level.checked_sub(1).map_or(Extent::EMPTY.bytes, |before| self.ends[before]);
-        Records { journal: self, left: Mutex::new(start(levels.start)..start(levels.end)) }
+    pub fn records(&self, levels: Range<usize>) -> Result<Records<'_>, Limit> {
+        let start = |level: usize| {
+            level.checked_sub(1).map_or(Ok(Extent::EMPTY.bytes), |before| self.ends.get(before))
+        };
+        Ok(Records { journal: self, left: Mutex::new(start(levels.start)?..start(levels.end)?) })
     }
 
     fn read(&self, bytes: &mut [u8], offset: u64) -> Result<(), FileError> {

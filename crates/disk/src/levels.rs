@@ -11,6 +11,7 @@ use netfold_model::typed::Marking;
 use netfold_model::{Budget, Limit, Trace};
 
 use crate::journal::{Journal, Records};
+use crate::ledger::Ledger;
 use crate::worker::Batches;
 use crate::{POISONED, Packing, Plan, codec, side_by_side};
 
@@ -24,15 +25,44 @@ pub struct Levels {
     stored: RwLock<Stored>,
     /// The level that is being visited.
     pub current: AtomicUsize,
-    /// The states that answers may show, with their levels.
-    kept: Mutex<Vec<(usize, Vec<u64>)>>,
+    /// The states that answers may show, with their levels. A bound can set a record in every level.
+    kept: Mutex<Kept>,
     pub plan: Plan,
     pub budget: Budget,
 }
 
+/// States of one width, each after its level.
+struct Kept {
+    words: usize,
+    numbers: Ledger,
+}
+
+impl Kept {
+    fn new(stored: &Stored) -> Self {
+        Self { words: stored.packing.system().words(), numbers: stored.journal.new_ledger() }
+    }
+
+    fn count(&self) -> usize {
+        self.numbers.count() / (self.words + 1)
+    }
+
+    fn push(&mut self, level: usize, state: &[u64]) {
+        self.numbers.push(level as u64);
+        state.iter().for_each(|&word| self.numbers.push(word));
+        // What the disk refuses stays in memory, and the journal meets the same limit.
+        self.numbers.spill().ok();
+    }
+
+    fn get(&self, nth: usize) -> Result<(usize, Vec<u64>), Limit> {
+        let start = nth * (self.words + 1);
+        let state = (1..=self.words).map(|at| self.numbers.get(start + at)).collect::<Result<_, _>>()?;
+        Ok((self.numbers.get(start)? as usize, state))
+    }
+}
+
 impl Levels {
     pub fn new(stored: Stored, plan: Plan, budget: &Budget) -> Self {
-        let (current, kept) = Default::default();
+        let (current, kept) = (AtomicUsize::new(0), Mutex::new(Kept::new(&stored)));
         Self { stored: RwLock::new(stored), current, kept, plan, budget: budget.clone() }
     }
 
@@ -70,15 +100,21 @@ impl Levels {
         };
         let mut journal = new_journal(&packing)?;
         for level in 0..stored.journal.depth() {
-            stored.journal.records(level..level + 1).drain(|states| {
+            stored.journal.records(level..level + 1)?.drain(|states| {
                 self.budget.check()?;
                 let mut chunks = states.chunks(self.plan.chunk_words.div_ceil(new) * old);
                 chunks.try_for_each(|states| journal.append(&repacked(states))).map(|()| true)
             })?;
-            journal.close_level();
+            journal.close_level()?;
         }
-        self.kept.lock().expect(POISONED).iter_mut().for_each(|(_, state)| *state = repacked(state));
-        *stored = Stored { packing, journal };
+        let wider = Stored { packing, journal };
+        let (mut kept, mut wider_kept) = (self.kept.lock().expect(POISONED), Kept::new(&wider));
+        for nth in 0..kept.count() {
+            self.budget.check()?;
+            let (level, state) = kept.get(nth)?;
+            wider_kept.push(level, &repacked(&state));
+        }
+        (*stored, *kept) = (wider, wider_kept);
         Ok(())
     }
 }
@@ -90,21 +126,22 @@ impl Atlas for Levels {
 
     fn keep(&self, _: StateId, state: &[u64]) -> StateId {
         let mut kept = self.kept.lock().expect(POISONED);
-        kept.push((self.current.load(Relaxed), state.to_vec()));
-        StateId::new(kept.len() - 1)
+        kept.push(self.current.load(Relaxed), state);
+        StateId::new(kept.count() - 1)
     }
 
     fn marking(&self, kept: StateId) -> Option<Marking> {
-        self.system().stepper().marking(&self.kept.lock().expect(POISONED)[kept.index()].1)
+        let (_, state) = self.kept.lock().expect(POISONED).get(kept.index()).ok()?;
+        self.system().stepper().marking(&state)
     }
 
     fn trace_to(&self, kept: StateId) -> Result<Trace, Limit> {
-        let (depth, mut target) = self.kept.lock().expect(POISONED)[kept.index()].clone();
+        let (depth, mut target) = self.kept.lock().expect(POISONED).get(kept.index())?;
         let (stored, words, mut steps) = (self.read(), target.len(), Vec::new());
         let mut steppers: Vec<_> =
             (0..self.plan.threads).map(|_| stored.packing.system().clone().stepper()).collect();
         for level in (0..depth).rev() {
-            let (records, found) = (stored.journal.records(level..level + 1), OnceLock::new());
+            let (records, found) = (stored.journal.records(level..level + 1)?, OnceLock::new());
             side_by_side(&mut steppers[..self.threads_for(&records)], |stepper| {
                 let (mut batches, mut out) = (Batches::default(), Successors::default());
                 records.drain(|mut states| {

@@ -5,6 +5,7 @@ pub mod codec;
 pub mod file;
 mod fingerprint;
 mod journal;
+mod ledger;
 mod levels;
 mod lossy;
 mod packing;

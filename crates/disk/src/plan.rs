@@ -29,6 +29,8 @@ pub struct Plan {
 
 /// What is left to stacks, steppers, merges and the allocator, in all and for each thread.
 const RESERVE: usize = 1 << 20;
+/// A record as code and as states, the new states, and their code, with room to grow.
+const LOSSY_CHUNKS: usize = 8;
 
 impl Plan {
     /// A plan for the memory that the budget has left.
@@ -38,6 +40,7 @@ impl Plan {
         let threads = budget.threads().min(free / (4 * RESERVE)).max(1);
         let free = free.saturating_sub((threads + 1) * RESERVE).max(RESERVE / 2);
         let words_each = free / 8 / threads;
+        let chunk_words = (words_each / 128).clamp(1 << 10, 1 << 14);
         Self {
             threads,
             gathered_words: (words_each / 3).min(1 << 22),
@@ -45,10 +48,11 @@ impl Plan {
             resident_bytes: free / 4,
             page_bytes: 1 << 13,
             block_states: 32,
-            chunk_words: (words_each / 128).clamp(1 << 10, 1 << 14),
+            chunk_words,
             fan_in: (words_each >> 15).clamp(8, 64),
             solo_words: 4096,
-            table_bytes: free / 3 * 2,
+            // A lossy search has no runs and no cache: beside its table, each thread holds only a few chunks.
+            table_bytes: free - free / 32 - (threads * LOSSY_CHUNKS * 8 * chunk_words).min(free / 3),
         }
     }
 }

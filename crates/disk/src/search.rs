@@ -179,7 +179,7 @@ fn new_journal(
 
 fn started(packing: Packing, mut journal: Journal) -> Result<Stored, Limit> {
     journal.append(&packing.system().initial())?;
-    journal.close_level();
+    journal.close_level()?;
     Ok(Stored { packing, journal })
 }
 
@@ -232,7 +232,7 @@ impl Sweep<'_> {
         };
         {
             let journal = &levels.read().journal;
-            let records = journal.records(0..journal.depth());
+            let records = journal.records(0..journal.depth())?;
             side_by_side(&mut workers[..levels.threads_for(&records)], |worker| {
                 worker.restore(&records, &set, budget)
             })?;
@@ -259,7 +259,7 @@ impl Sweep<'_> {
         let table = Table::new(lossy, *table_slots, most_slots);
         {
             let (Stored { journal, packing }, mut new) = (&*levels.read(), Vec::new());
-            journal.records(0..journal.depth()).drain(|states| {
+            journal.records(0..journal.depth())?.drain(|states| {
                 new.clear();
                 table.sift(states, packing.system().words(), &mut new).ok_or(Limit::Memory)?;
                 levels.budget.check().map(|()| true)
@@ -285,7 +285,7 @@ impl Sweep<'_> {
         let (levels, inquiry, journal) = (self.levels, self.inquiry, &self.levels.read().journal);
         levels.budget.report(journal.extent().states, "states");
         levels.current.store(self.visited, Relaxed);
-        let records = journal.records(self.visited..self.visited + 1);
+        let records = journal.records(self.visited..self.visited + 1)?;
         let workers = &mut workers[..levels.threads_for(&records)];
         let shares = side_by_side(workers, |worker| worker.visit(&records, inquiry, sink, &levels.budget))?;
         let is_decided = shares.iter().any(|share| matches!(share.interruption, Some(Interruption::Decided)));
@@ -308,7 +308,7 @@ impl Sweep<'_> {
     }
 
     fn close_level(&mut self) -> Result<(), Limit> {
-        self.levels.write().journal.close_level();
+        self.levels.write().journal.close_level()?;
         let Tally { visited: states, edges, dead_states, ref sightings, .. } = self.tally;
         *self.progress = Progress {
             levels: self.visited,

@@ -92,6 +92,8 @@ impl Storage {
             Ok(())
         } else if self.checkpoint.is_some() && self.lossy.is_some() {
             Err(Error::usage("a lossy search keeps no checkpoint"))
+        } else if self.disk == Some(0) {
+            Err(Error::usage("checkpoints and lossy storage write to disk, which `--disk 0` forbids"))
         } else if !matches!(engine, crate::Engine::Auto | crate::Engine::Explicit) {
             Err(Error::usage("only the explicit engine has checkpoints and lossy storage"))
         } else if model.concurrent.is_some() {
@@ -159,11 +161,15 @@ pub(crate) fn with_headroom(budget: &Budget) -> Budget {
     budget.clone().with_memory(limit - headroom.min(limit.saturating_sub(budget.resident()) / 2))
 }
 
+/// The budget of a short search in memory.
+pub(crate) fn for_pumps(budget: &Budget) -> Budget {
+    with_headroom(&budget.clone().with_memory(budget.memory_limit().min(budget.resident() + PUMP_MEMORY)))
+}
+
 /// A run that proves the net unbounded, if a short search in memory finds one. A search on disk looks for none.
 pub(crate) fn pump(model: &Model, budget: &Budget) -> Option<Trace> {
     model.system(budget).ok().filter(|system| system.may_be_unbounded())?;
-    let memory = budget.memory_limit().min(budget.resident() + PUMP_MEMORY);
-    let (pump, budget) = (OnceLock::new(), with_headroom(&budget.clone().with_memory(memory)));
+    let (pump, budget) = (OnceLock::new(), for_pumps(budget));
     let keep = |_, answer: Answer| drop(pump.set(answer.trace));
     survey(model, &[Query::Global(Global::Bounded)], Extras::default(), &budget, &keep).ok()?;
     pump.into_inner().flatten()

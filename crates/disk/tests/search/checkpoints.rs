@@ -40,6 +40,20 @@ fn a_search_resumes_after_each_limit_and_then_answers_other_questions() {
 }
 
 #[test]
+fn thousands_of_levels_are_repacked_resumed_and_traced() {
+    let (folder, net) = (tempfile::tempdir().unwrap(), dials(1, 3000));
+    let high = [Query::Bound(Linear::sum([PlaceId(1)]))];
+    let system = Arc::new(Spread { inner: system_of(&net), words: 1, trap: 2503 });
+    assert!(count(folder.path(), &net, 60_000).unwrap().coverage.is_err());
+    let resumed = resume(folder.path(), &net, 1, u64::MAX).unwrap().unwrap();
+    for mut search in [search(system, None, tiny(1, 30)), resumed] {
+        let (answers, surveyed) = ask(&mut search, 2, &high);
+        assert_eq!((&answers[0].outcome, surveyed.states), (&Outcome::Bound(Extent::Finite(3000)), 3001));
+        assert_eq!(answers[0].trace.as_ref().unwrap().steps.len(), 3000);
+    }
+}
+
+#[test]
 fn every_changed_or_missing_byte_is_noticed() {
     let (folder, net) = (tempfile::tempdir().unwrap(), dials(2, 3));
     count(folder.path(), &net, u64::MAX).unwrap();

@@ -68,19 +68,24 @@ pub fn answer_reachability_in_memory(job: &Job<'_>) {
     search_memory(job, job.budget, &|index, answer| job.answer(index, answer));
 }
 
-/// Answers all the job's queries with a checkpoint or with lossy storage, unless the net is unbounded.
+/// Answers all the job's queries with a checkpoint or with lossy storage.
 pub fn answer_stored(job: &Job<'_>) -> Result<(), Error> {
     let other = "checkpoints and lossy storage serve only questions about single markings";
     give_up(job, &job.open(|query| !reach::accepts(query)), &Limit::Other(other.to_owned()));
-    let queries = job.open(reach::accepts);
-    if queries.is_empty() {
-        return Ok(());
+    let mut queries = job.open(reach::accepts);
+    // Only a search in memory can show that something grows for ever, so a short one goes first.
+    if !queries.is_empty() && storage::pump(job.model, job.budget).is_some() {
+        let decided = Mutex::new(Vec::new());
+        search_memory(job, &storage::for_pumps(job.budget), &|index, answer| {
+            if !matches!(answer.outcome, Outcome::Unknown(_)) {
+                decided.lock().expect(POISONED).push(index);
+                job.answer(index, answer);
+            }
+        });
+        let decided = decided.into_inner().expect(POISONED);
+        queries.retain(|(index, _)| !decided.contains(index));
     }
-    if storage::pump(job.model, job.budget).is_some() {
-        answer_reachability_in_memory(job);
-        return Ok(());
-    }
-    search_disk(job, &queries)
+    if queries.is_empty() { Ok(()) } else { search_disk(job, &queries) }
 }
 
 /// Whether the net can be unbounded without a run that shows it.

@@ -210,7 +210,7 @@ impl Session {
     /// Writes what is still open. Call it at the end.
     pub fn close(&mut self, out: &mut dyn FnMut(Output)) {
         let Some(model) = &mut self.loaded else { return };
-        for error in [model.close_lsts(), model.save()].into_iter().filter_map(Result::err) {
+        for error in [model.close_lsts(), model.save(out)].into_iter().filter_map(Result::err) {
             report(error, out);
         }
     }

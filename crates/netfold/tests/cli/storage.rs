@@ -119,6 +119,7 @@ fn a_checkpoint_keeps_findings_and_answers_questions_about_its_own_model() {
         .says("single markings");
     saved(&["states", "m.pn", "-D", "N=8"]).exits(2).says("belongs to another model");
     saved(&["check", "m.pn", "--engine", "symbolic"]).exits(2).says("only the explicit engine");
+    saved(&["states", "m.pn", "--disk", "0"]).exits(2).says("`--disk 0` forbids");
     saved(&["states", "timed.net"]).exits(2).says("--untimed");
 }
 
@@ -156,6 +157,7 @@ fn a_reopened_graph_answers_as_the_first_did() {
         let folder = Folder::with(&[("m.pn", model)]);
         let maria = |arguments: &[&str]| folder.run(&[&["maria"], arguments].concat()).exits(0).err;
         let direct = maria(&[options, &["-m", "m.pn", "-e", growth, "-e", queries]].concat());
+        std::fs::remove_file(folder.path("m.rgn")).unwrap();
         let earlier = maria(&[options, &["-m", "m.pn", "-e", growth, "-e", "exit"]].concat());
         assert_eq!(earlier + &maria(&["-g", "m", "-e", queries]), direct);
     }
@@ -175,6 +177,71 @@ fn a_graph_that_cannot_be_trusted_is_refused() {
     std::fs::write(folder.path("m.rgn"), "my thesis").unwrap();
     maria("-b", "m.pn").says("the graph is not stored");
     assert_eq!(folder.read("m.rgn"), "my thesis");
+}
+
+const COUNTER: &str =
+    "typedef unsigned (0..99) n; place p n: 0; trans up in { p: x; } out { p: x + 1; } gate x < 3;";
+
+#[test]
+fn a_graph_is_tied_to_its_enabledness_sets() {
+    let folder = Folder::with(&[]);
+    let write = |end: &str| std::fs::write(folder.path("m.pn"), format!("{COUNTER} {end}")).unwrap();
+    for changed in ["enabled trans up: x == 1;", ""] {
+        write("enabled trans up: x == 7;");
+        folder.run(&["maria", "-b", "m.pn", "-e", "exit"]).exits(0);
+        write(changed);
+        folder.run(&["maria", "-g", "m", "-e", "breadth; exit"]).exits(0).says("m.pn has changed");
+    }
+}
+
+#[test]
+fn stored_work_is_never_lost_silently() {
+    let folder = Folder::with(&[("m.pn", COUNTER), ("m.txt", &COUNTER.replace("< 3", "< 5"))]);
+    let maria = |option, name, script| folder.run(&["maria", option, name, "-e", script]).exits(0);
+    maria("-b", "m.pn", "exit");
+    for (option, name) in [("-m", "m.pn"), ("-m", "m.txt"), ("-d", "m.pn")] {
+        assert!(!maria(option, name, "exit").err.contains("warning"));
+    }
+    maria("-m", "m.pn", "succ; exit").says("this graph is not stored");
+    maria("-g", "m", "stats; exit").says("4 states");
+    maria("-b", "m.txt", "exit").says("is now m.1.rgn");
+    maria("-g", "m.1", "stats; exit").says("4 states");
+    maria("-g", "m", "stats; exit").says("6 states");
+    std::fs::write(folder.path("m.txt"), COUNTER.replace("< 3", "< 1")).unwrap();
+    maria("-b", "m.txt", "exit").says("its earlier graph in m.rgn is replaced");
+    maria("-g", "m", "stats; exit").says("2 states");
+}
+
+#[test]
+fn an_unbounded_net_is_searched_with_the_storage_that_was_asked_for() {
+    let folder = Folder::with(&[("n.net", "pl p (1)\ntr s p -> p a\ntr t p -> p b\ntr u p -> p c")]);
+    for storage in [["--lossy", "bitstate"], ["--checkpoint", "saved"]] {
+        let check = [
+            "check",
+            "n.net",
+            "AG a + b + c != 900",
+            "bound(a)",
+            "--no-stubborn-sets",
+            "--disk",
+            "1K",
+            "--memory",
+            "40M",
+        ];
+        let json = folder.run(&[&check[..], &storage, &["--json"]].concat()).json();
+        assert!(json["results"][0]["reason"].as_str().unwrap().starts_with("the disk limit of 1024 bytes"));
+        assert!(json["results"][1]["trace"].is_array());
+    }
+}
+
+#[test]
+fn states_advises_only_options_that_it_has() {
+    let folder = Folder::with(&[
+        ("m.pn", &COUNTER.replace(" gate x < 3", "")),
+        ("n.net", "pl p (99)\ntr t p -> q\ntr u q*99 -> p*99 r"),
+    ]);
+    for model in ["m.pn", "n.net"] {
+        folder.run(&["states", model, "--engine", "explicit"]).says("more steps; --json shows them all");
+    }
 }
 
 /// These files are as users have them. If they no longer open, the format needs a new version.

@@ -17,7 +17,13 @@ pub fn print(model: &Model, findings: &[Finding]) {
         terminal::print(format_args!("\n{}", finding.diagnostic.render(true)));
         terminal::print(format_args!("  {FAINT}seen in {}{FAINT:#}", counted(finding.count, "state")));
         if let Some(trace) = &finding.trace {
-            terminal::print(traces::brief(model, trace, "  ", traces::BRIEF_STEPS));
+            terminal::print(traces::brief_with_hint(
+                model,
+                trace,
+                "  ",
+                traces::BRIEF_STEPS,
+                "--json shows them all",
+            ));
         }
     }
     if findings.len() > MOST_SHOWN {

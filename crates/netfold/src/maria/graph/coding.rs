@@ -138,6 +138,9 @@ impl StateGraph {
         let mut section = || take_section(&mut bytes).ok_or(Flaw::Damaged);
         let (outline, mut chunks, targets) = (section()?, section()?, section()?);
         let outline: Outline = serde_json::from_slice(outline).map_err(|_| Flaw::Damaged)?;
+        if outline.disabled_sets.iter().any(|&set| set >= self.net.enabledness.len()) {
+            return Err(Flaw::Damaged);
+        }
         let (budget, mut multisets) = (self.space.budget().clone(), Vec::new());
         match outline.states {
             States::Packed(history) => {

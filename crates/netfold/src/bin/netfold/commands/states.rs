@@ -82,7 +82,8 @@ fn space_text(model: &Model, space: &StateSpace) -> String {
     };
     match (&space.pump, &space.limit) {
         (Some(pump), _) => {
-            let run = traces::brief(model, pump, "  ", traces::BRIEF_STEPS);
+            let run =
+                traces::brief_with_hint(model, pump, "  ", traces::BRIEF_STEPS, "--json shows them all");
             format!("{size}\n{STRONG}unbounded{STRONG:#}: there are infinitely many states\n{run}")
         }
         (None, Some(limit)) => {

@@ -132,7 +132,8 @@ fn prefix_text(model: &Model, unfolded: &Unfolded<'_>) -> String {
             format!("{size}\n{UNSURE}incomplete{UNSURE:#}: {}\nso far: {counts}", plain(&limit.to_string()))
         }
         End::Unbounded(pump) => {
-            let run = traces::brief(model, pump, "  ", traces::BRIEF_STEPS);
+            let run =
+                traces::brief_with_hint(model, pump, "  ", traces::BRIEF_STEPS, "--json shows them all");
             format!("{size}\n{UNSURE}unbounded{UNSURE:#}: {}\n{run}", Unfolded::UNBOUNDED)
         }
     }
