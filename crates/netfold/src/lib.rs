@@ -152,7 +152,7 @@ pub mod typed {
 
 /// Properties: where they come from, their formulas, and fairness.
 pub mod property {
-    pub use netfold_languages::property::Stated;
+    pub use netfold_languages::property::{Dialect, Stated};
     pub use netfold_model::{Atom, Event, FairSet, Formula, Global, Linear, Property, Query, Strength};
 
     pub use crate::properties::{PropertySource, loose_operand};
@@ -168,7 +168,7 @@ pub mod traces {
 /// Formats and pictures, and messages that point into a file.
 pub mod files {
     pub use netfold_formats::picture::Picture;
-    pub use netfold_formats::{Format, ReadOptions, hierarchy, write_atomically};
+    pub use netfold_formats::{AtomicFile, Format, ReadOptions, hierarchy, write_atomically};
     pub use netfold_model::{Diagnostic, InputError, Location, Source};
 
     pub use crate::convert::{Converted, Target};
@@ -177,6 +177,8 @@ pub mod files {
 /// What [`states`](fn@states) takes and gives, where searches keep their states, and what they meet.
 pub mod search {
     pub use netfold_disk::Lossy;
+    pub use netfold_disk::file::FileError;
+    pub use netfold_kernel::IncidentKind;
     pub use netfold_model::Turn;
 
     pub use crate::findings::{Finding, FindingKind};

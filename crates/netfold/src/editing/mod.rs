@@ -46,7 +46,7 @@ pub enum Editable {
     Fixed(String),
 }
 
-/// The outcome of [`open`].
+/// The outcome of [`open()`].
 #[derive(Clone, Debug)]
 pub struct Opened {
     /// The content.

@@ -26,7 +26,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
 use netfold_languages::pn::script::Script;
-pub use netfold_languages::pn::script::{Command, Statement, is_unfinished};
+pub use netfold_languages::pn::script::{Command, Statement, Subject, Target, is_unfinished};
 use netfold_languages::pn::{self, Program};
 use netfold_model::typed::{Modular, ModuleId, quote_name};
 use netfold_model::{Budget, Diagnostic, Source};

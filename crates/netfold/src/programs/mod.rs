@@ -33,9 +33,10 @@ use std::sync::Arc;
 
 pub use classes::{Class, Classes, Equivalence};
 pub use counts::Figure;
-use netfold_languages::prog::{self, FAILING, Lowered, Lowering, Move, Storage};
+use netfold_languages::prog::{self, FAILING};
 pub use netfold_languages::prog::{
-    Access, Action, Cell, CellKind, Condition, Program, Statement, Term, Thread,
+    Access, Action, Cell, CellKind, Condition, Lowered, Lowering, Move, Program, Statement, Storage, Term,
+    Thread,
 };
 use netfold_model::typed::{Marking, TypedNet};
 use netfold_model::{Diagnostic, Source, TransitionId};
