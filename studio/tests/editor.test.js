@@ -173,8 +173,10 @@ studioTest("an arc is bent, saved so, and straightened", {}, async ({ page }) =>
   assert.match(await line.getAttribute("d"), /Q250 240/);
   await saveAs(page, "bent");
   await page.reload();
+  await page.locator(".shell:not([aria-busy=true])").waitFor();
   assert.match(await line.getAttribute("d"), /Q250 240/);
   await page.keyboard.press("Control+a");
+  await named(page, "p1", ".selected").waitFor();
   await body(page, "p1").click({ button: "right" });
   await page.getByRole("menuitem", { name: "Straighten" }).click();
   assert.doesNotMatch(await line.getAttribute("d"), /Q/);
